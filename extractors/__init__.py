@@ -1,0 +1,1 @@
+"""Photo -> feature vector. Knows nothing of classes."""

@@ -1,0 +1,46 @@
+"""The CPU engine: one single-threaded ONNX Runtime stream a core, each decoding its own photos."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from extractors.engine import Job, Outcome, decode
+from extractors.network import Network
+from zsl_common import onnx
+from zsl_common.files import reading_built
+
+
+def usable_cores() -> int:
+    """Cores within the affinity mask and the container's quota."""
+    import loky
+
+    return loky.cpu_count()
+
+
+class CpuEngine:
+    # int8 scales activations over the whole batch, so only a batch of one keeps a photo independent of its neighbours.
+    # It is also the quickest, as its activations stay in the core's own cache.
+    batch = 1
+
+    def __init__(
+        self, networks: Sequence[Network], precisions: Sequence[str], sides: Sequence[int | None], cores: int
+    ) -> None:
+        self.depth = 4 * cores
+        self._networks, self._sides = networks, sides
+        self._sessions = []
+        for network, precision in zip(networks, precisions, strict=True):
+            with reading_built(network.folder):
+                self._sessions.append(onnx.session(network.folder / f"{precision}.onnx", threads=1))
+        self._pool = ThreadPoolExecutor(cores)
+
+    def submit(self, jobs: list[Job]) -> Future[list[Outcome]]:
+        return self._pool.submit(lambda: [self._compute(job) for job in jobs])
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _compute(self, job: Job) -> Outcome:
+        outcome, images = decode(job, self._sides)
+        for part, image in images.items():
+            pixels = self._networks[part].preprocessing.pixels(image)
+            outcome.features[part] = self._sessions[part].run(None, {"pixels": pixels[None]})[0].ravel()
+        return outcome

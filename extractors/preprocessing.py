@@ -1,0 +1,54 @@
+"""A backbone's documented resize and crop, done as one resampling of just the part that is kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    width: int
+    height: int
+    crop_pct: float
+    crop_mode: str  # timm's: "center" fits the shorter side, "border" the longer, "squash" both
+    interpolation: str
+
+    @property
+    def decode_side(self) -> int:
+        """The shortest side that a reduced decode may have.
+
+        It is well above the resize, since JPEG's own scaling is crude. It is the same for all 224 px backbones, so they
+        share a decode, and it lets a 12 MP photo be decoded at an eighth.
+        """
+        return max(360, int(1.4 * max(self.width, self.height) / self.crop_pct))
+
+    def region(self, image: Image.Image) -> tuple[Image.Image, Box]:
+        """The image and the box in it that becomes the input, with torchvision's rounding."""
+        if self.crop_mode == "border":
+            side = max(image.size)
+            square = Image.new("RGB", (side, side), "grey")
+            square.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
+            image = square
+        width, height = int(self.width / self.crop_pct), int(self.height / self.crop_pct)
+        if self.crop_mode != "squash":
+            if image.width * height > image.height * width:
+                width = int(height * image.width / image.height)
+            else:
+                height = int(width * image.height / image.width)
+        left, top = round((width - self.width) / 2), round((height - self.height) / 2)
+        return image, (
+            left * image.width / width,
+            top * image.height / height,
+            (left + self.width) * image.width / width,
+            (top + self.height) * image.height / height,
+        )
+
+    def resize(self, image: Image.Image, box: Box) -> Image.Image:
+        return image.resize((self.width, self.height), Image.Resampling[self.interpolation.upper()], box)
+
+    def pixels(self, image: Image.Image) -> np.ndarray:
+        """The network's input, uint8 of shape (height, width, 3). The network normalises it."""
+        return np.asarray(self.resize(*self.region(image)))

@@ -1,0 +1,46 @@
+"""Sort photos into classes that have no training photos. See docs/api.md."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from zsl_app.api.classifier import Classifier, Prediction
+    from zsl_app.api.evaluation import evaluate_model
+    from zsl_app.api.features import Features
+    from zsl_app.api.training import train_model
+    from zsl_app.class_lists import ClassSpec
+    from zsl_app.glap.estimator import GLaP
+    from zsl_app.model import Model
+    from zsl_common.errors import ZslError
+
+__version__ = "0.1.0"
+__all__ = [
+    "ClassSpec",
+    "Classifier",
+    "Features",
+    "GLaP",
+    "Model",
+    "Prediction",
+    "ZslError",
+    "evaluate_model",
+    "train_model",
+]
+
+_HOMES = {
+    "ClassSpec": "zsl_app.class_lists",
+    "Classifier": "zsl_app.api.classifier",
+    "Features": "zsl_app.api.features",
+    "GLaP": "zsl_app.glap.estimator",
+    "Model": "zsl_app.model",
+    "Prediction": "zsl_app.api.classifier",
+    "ZslError": "zsl_common.errors",
+    "evaluate_model": "zsl_app.api.evaluation",
+    "train_model": "zsl_app.api.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `--help` loads no numerical library."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'zsl_app' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
