@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -39,8 +40,9 @@ class Worker:
         }
 
 
-def connect(address: str, device: str) -> str:
-    """Join a running cluster, and return the device that its workers will use."""
+@contextmanager
+def joined(address: str, device: str) -> Iterator[str]:
+    """Join a running cluster, and yield the device that its workers will use."""
     try:
         import ray
     except ImportError as error:
@@ -56,10 +58,13 @@ def connect(address: str, device: str) -> str:
         raise ZslError(
             f"No Ray cluster answers at {address} ({error}). Check the address, or run `ray start`."
         ) from error
-    has_gpus = bool(ray.cluster_resources().get("GPU"))
-    if device == "mps" or (device == "cuda" and not has_gpus):
-        raise ZslError(f"The Ray cluster has no {device} device. Use --device cpu.")
-    return "cuda" if has_gpus and device != "cpu" else "cpu"
+    try:
+        has_gpus = bool(ray.cluster_resources().get("GPU"))
+        if device == "mps" or (device == "cuda" and not has_gpus):
+            raise ZslError(f"The Ray cluster has no {device} device. Use --device cpu.")
+        yield "cuda" if has_gpus and device != "cpu" else "cpu"
+    finally:
+        ray.shutdown()
 
 
 def compute(extractor: Extractor, device: str, paths: Iterable[str], store: Store) -> Iterator[tuple[int, int]]:

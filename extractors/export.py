@@ -33,8 +33,11 @@ def export(backbone: Backbone, folder: Path) -> None:
             quantised = _quantise(graph, Path(scratch, "int8.onnx"))
             onnx.session(quantised, threads=1, prepack=False, save_as=folder / quantised.name)
 
-    for name, array in loaded.classifier.items():
-        np.save(folder / f"{name}.npy", array)
+    if loaded.classifier:
+        # A softmax ignores what all classes share, and without it each row points at its own class.
+        weight, bias = (array - array.mean(axis=0) for array in loaded.classifier)
+        for name, array in {"weight": weight, "bias": bias, "lengths": np.linalg.norm(weight, axis=1)}.items():
+            np.save(folder / f"{name}.npy", array)
     (folder / "wordnet_ids.txt").write_text(" ".join(loaded.wordnet_ids))
     description = {"preprocessing": asdict(loaded.preprocessing), "size": features.size, "digest": loaded.digest}
     (folder / "network.json").write_text(json.dumps(description))

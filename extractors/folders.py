@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from zsl_common.errors import ZslError
@@ -18,13 +18,19 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "#recycle", "System Vol
 def find_photos(paths: Iterable[StrPath], exclude: Collection[StrPath] = ()) -> Iterator[str]:
     """Each named file, and the photos under each named folder in order of name. A folder is searched once."""
     visited = {_identity(folder) for folder in exclude if Path(folder).is_dir()}
-    for path in map(os.fspath, paths):
-        if Path(path).is_dir():
+    for path in (os.fspath(path) for path in paths):
+        if os.path.isdir(path):  # noqa: PTH112 (never raises, and an empty path is not the current folder)
             yield from _walk(path, visited, named=True)
-        elif os.path.lexists(path):
-            yield path
         else:
-            raise ZslError(f"{path} does not exist. Check the path.")
+            yield path
+
+
+def check_paths(paths: Sequence[StrPath], exclude: Collection[StrPath] = ()) -> None:
+    """Refuse a path that does not exist, or paths without any photo, before work starts."""
+    if missing := [path for path in paths if not os.path.lexists(path)]:
+        raise ZslError(f"{missing[0]} does not exist. Check the path.")
+    if next(find_photos(paths, exclude), None) is None:
+        raise no_photos(paths)
 
 
 def no_photos(where: Iterable[StrPath]) -> ZslError:
@@ -49,10 +55,11 @@ def _walk(folder: str, visited: set[tuple[int, int]], *, named: bool = False) ->
             return
         with os.scandir(folder) as scan:
             entries = sorted((entry.name, _is_folder(entry)) for entry in scan)
-    except OSError as error:
-        log.warning("Skipped the folder %s: %s.", folder, error.strerror)
+    except OSError:
+        yield folder  # it gets a row with the reason, like a file that cannot be read
         return
     if not named and (SKIP_MARKER, False) in entries:
+        log.info("Skipped %s, which --sort-into wrote.", folder)
         return
     visited.add(identity)
     prefix = os.path.join(folder, "")  # noqa: PTH118 (keeps the path as the user typed it)

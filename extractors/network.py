@@ -42,10 +42,11 @@ class Network:
         with reading_built(self.folder):
             return (self.folder / "wordnet_ids.txt").read_text().split()
 
-    def classifier(self) -> tuple[np.ndarray, np.ndarray]:
-        """Weights (classes, size) and biases (classes,) over this network's features, mapped into memory."""
+    def classifier(self) -> list[np.ndarray]:
+        """Centred weights (classes, size) over this network's features, biases and row lengths, mapped into memory."""
         with reading_built(self.folder):
-            return np.load(self.folder / "weight.npy", mmap_mode="r"), np.load(self.folder / "bias.npy")
+            names = ("weight", "bias", "lengths")
+            return [np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="r")) for name in names]
 
     def _export(self, folder: Path) -> None:
         log.info("Preparing %s for this machine (once).", self.backbone.model)

@@ -43,6 +43,8 @@ class UnreadableError(Exception):
 def check_file(path: str | os.PathLike[str]) -> None:
     """Refuse, without opening it, a file that cannot be a photo. Opening a named pipe would hang."""
     status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+    if stat.S_ISDIR(status.st_mode):
+        raise UnreadableError("a folder that cannot be listed; check its permissions")
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableError("not a regular file")
     if not status.st_size:
@@ -117,7 +119,8 @@ def _from_array(array: np.ndarray) -> Image.Image:
         array = (array * 255).round().astype(np.uint8)
     if array.dtype != np.uint8 or not array.size or array.ndim < 2 or array.shape[2:] not in {(), (3,), (4,)}:
         raise UnreadableError(
-            f"an array must be height x width (x 3 or 4), of uint8 or of floats from 0 to 1, not {array.shape} of {array.dtype}"
+            f"an array must be height x width (x 3 or 4), of uint8 or of floats from 0 to 1, "
+            f"not {array.shape} of {array.dtype}"
         )
     return Image.fromarray(array)
 

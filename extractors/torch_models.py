@@ -40,7 +40,7 @@ class Loaded:
     module: Normalised
     preprocessing: Preprocessing
     digest: str  # of the tensors, so the same weights agree whichever file they came in
-    classifier: dict[str, np.ndarray]  # `weight` and `bias` over the features; empty without an ImageNet classifier
+    classifier: tuple[np.ndarray, np.ndarray] | None  # weights and biases over the features, if for ImageNet
     wordnet_ids: list[str]  # of the classifier's rows
 
 
@@ -55,12 +55,12 @@ def load(backbone: Backbone) -> Loaded:
 
     subset = timm.data.infer_imagenet_subset(config) if isinstance(head, torch.nn.Linear) else None
     ids = timm.data.ImageNetInfo(subset).label_names() if subset else []
-    classifier = {}
+    classifier = None
     if ids and backbone.layer == "logits":  # the features are the classifier's outputs already
-        classifier = {"weight": np.eye(len(ids), dtype=np.float32), "bias": np.zeros(len(ids), np.float32)}
+        classifier = np.eye(len(ids), dtype=np.float32), np.zeros(len(ids), np.float32)
     elif ids:
         bias = torch.zeros(len(ids)) if head.bias is None else head.bias
-        classifier = {"weight": head.weight.detach().numpy(), "bias": bias.detach().numpy()}
+        classifier = head.weight.detach().numpy(), bias.detach().numpy()
 
     if backbone.library == "torchvision":
         model.fc = torch.nn.Identity()

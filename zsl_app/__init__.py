@@ -4,11 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from embeddings.senses import ClassSpec
+    from embeddings.vector_files import train_vectors
     from zsl_app.api.classifier import Classifier, Prediction
     from zsl_app.api.evaluation import evaluate_model
     from zsl_app.api.features import Features
     from zsl_app.api.training import train_model
-    from zsl_app.class_lists import ClassSpec
+    from zsl_app.api.updating import update_model
     from zsl_app.glap.estimator import GLaP
     from zsl_app.model import Model
     from zsl_common.errors import ZslError
@@ -24,10 +26,12 @@ __all__ = [
     "ZslError",
     "evaluate_model",
     "train_model",
+    "train_vectors",
+    "update_model",
 ]
 
 _HOMES = {
-    "ClassSpec": "zsl_app.class_lists",
+    "ClassSpec": "embeddings.senses",
     "Classifier": "zsl_app.api.classifier",
     "Features": "zsl_app.api.features",
     "GLaP": "zsl_app.glap.estimator",
@@ -36,6 +40,8 @@ _HOMES = {
     "ZslError": "zsl_common.errors",
     "evaluate_model": "zsl_app.api.evaluation",
     "train_model": "zsl_app.api.training",
+    "train_vectors": "embeddings.vector_files",
+    "update_model": "zsl_app.api.updating",
 }
 
 

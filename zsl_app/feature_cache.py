@@ -35,6 +35,15 @@ def location() -> Path:
     return cache_dir() / "features.sqlite"
 
 
+def sizes() -> dict[Path, int]:
+    """Bytes taken by the features, and by the networks and vectors that were built beside them."""
+    places = {
+        location(): location().parent.glob(f"{location().name}*"),
+        cache_dir() / "built": cache_dir().glob("built/*/*"),
+    }
+    return {place: sum(file.stat().st_size for file in files) for place, files in places.items()}
+
+
 def clear() -> None:
     """Delete every feature, whatever state the file is in."""
     for ending in ("-wal", "-shm", ""):

@@ -1,0 +1,1 @@
+"""Class name or attribute row -> semantic vector. Knows nothing of photos."""

@@ -1,0 +1,130 @@
+"""What each class name means: its WordNet senses, chosen with the rest of the list, and its semantic vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from embeddings.encoders import DEFAULT, Encoder, blend, require_known
+from embeddings.names import phrase
+from embeddings.wordnet import Flag, WordNet
+
+# Log-odds for a sense, per unit of each kind of evidence. docs/method.md says how they were chosen.
+_LIKE_NAME = {True: 2.0, False: 10.0}  # by whether the whole name is a WordNet word, or only a part of it
+_LIKE_LIST = 10.0
+_LIKE_DESCRIPTION = 30.0
+_COMMON_USE = 0.5
+_PHOTOGRAPHED = 0.3
+_ABSTRACT = -1.0
+_KIND_OF_PERSON = -2.0
+_EACH_SPELLING = 3.0  # the name and a synonym agree on it
+_SENSE_WEIGHT = {True: 2.5, False: 0.5}  # in the class's vector, where the name has 1
+_MIN_SHARE = 0.03
+_CONTEXT = 512  # names of a long list that take part in the choice
+
+
+@dataclass(frozen=True)
+class ClassSpec:
+    """A class as a user gives it. `crane (the bird)` is short for a name with a description."""
+
+    name: str
+    synonyms: tuple[str, ...] = ()
+    description: str = ""
+
+    def texts(self) -> tuple[list[str], str]:
+        """Its spellings in plain words, and its description."""
+        name, bracket, hint = self.name.partition("(")
+        if not (bracket and name.strip() and hint.endswith(")")):
+            name, hint = self.name, ""
+        return [phrase(text).lower() for text in (name, *self.synonyms)], phrase(f"{hint[:-1]} {self.description}")
+
+
+@dataclass(frozen=True)
+class Meaning:
+    vector: np.ndarray
+    senses: dict[int, float]  # shares, summing to about 1; empty for a name outside WordNet
+    whole: bool  # the senses are those of the whole name, not of some of its words
+
+
+def name_vectors(encoder: Encoder, classes: Sequence[ClassSpec]) -> tuple[np.ndarray, np.ndarray]:
+    """Unit vectors of the classes as written, and of their descriptions alone (NaN where there is none)."""
+    texts = [spec.texts() for spec in classes]
+    vectors = iter(encoder.encode([text for spellings, description in texts for text in (*spellings, description)]))
+    names, descriptions = [], []
+    for spellings, _ in texts:
+        parts = np.stack([next(vectors) for _ in range(len(spellings) + 1)])
+        names.append(blend(parts, np.array([1] + [1 / len(spellings)] * (len(spellings) - 1) + [1])))
+        descriptions.append(parts[-1])
+    return require_known(encoder, [spec.name for spec in classes], np.stack(names)), np.stack(descriptions)
+
+
+def sense_vectors(encoder: Encoder, wordnet: WordNet, senses: np.ndarray) -> np.ndarray:
+    """Unit vectors from each sense's name, definition and parent; NaN where the encoder knows none of them."""
+    if encoder.source != DEFAULT or "vectors" not in wordnet.arrays:
+        return _encode_senses(encoder, wordnet, senses)
+    rows = wordnet.arrays["vector_rows"][senses]
+    vectors = wordnet.arrays["vectors"][rows].astype(np.float32)
+    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    if (rows < 0).any():
+        vectors[rows < 0] = _encode_senses(encoder, wordnet, senses[rows < 0])
+    return vectors
+
+
+def _encode_senses(encoder: Encoder, wordnet: WordNet, senses: np.ndarray) -> np.ndarray:
+    texts = [text for sense in senses.tolist() for text in wordnet.texts(sense)]
+    rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    vectors = encoder.encode(list(rows))[[rows[text] for text in texts]]
+    return blend(vectors.reshape(len(senses), 3, vectors.shape[1]), np.array([1, 1, 0.5]))
+
+
+def meanings(
+    encoder: Encoder, wordnet: WordNet, classes: Sequence[ClassSpec], photographed: np.ndarray
+) -> list[Meaning]:
+    """`photographed` marks the senses that the backbone has a class for."""
+    names, descriptions = name_vectors(encoder, classes)
+    candidates = [_candidates(wordnet, spec.texts()[0]) for spec in classes]
+    needed = np.unique(np.array([sense for odds, _ in candidates for sense in odds], int))
+    vectors = np.nan_to_num(sense_vectors(encoder, wordnet, needed))
+    by_name = np.argsort([spec.name for spec in classes])  # so that the order of the list changes nothing
+    context = by_name[:: -(-len(classes) // _CONTEXT)]
+    like_list = vectors @ names[context].T
+
+    result = []
+    for place, (odds, whole) in enumerate(candidates):
+        if not odds:
+            result.append(Meaning(names[place], {}, whole=False))
+            continue
+        senses = np.array(list(odds))
+        rows = needed.searchsorted(senses)
+        seen_kinds = np.array([photographed[wordnet.kinds(sense)].sum() for sense in odds])
+        score = np.array(list(odds.values())) + _LIKE_NAME[whole] * (vectors[rows] @ names[place])
+        score += _LIKE_DESCRIPTION * (vectors[rows] @ np.nan_to_num(descriptions[place]))
+        score += _PHOTOGRAPHED * ((seen_kinds > 0) + np.log1p(seen_kinds.clip(max=20)) / 3)
+        if len(classes) > 1:
+            score += _LIKE_LIST * np.sort(like_list[rows][:, context != place], axis=1)[:, -3:].mean(axis=1)
+        shares = np.exp(score - score.max())
+        shares /= shares.sum()
+        vector = blend(np.stack([names[place], shares @ vectors[rows]]), np.array([1, _SENSE_WEIGHT[whole]]))
+        kept = {int(senses[row]): float(shares[row]) for row in np.argsort(-shares) if shares[row] > _MIN_SHARE}
+        result.append(Meaning(vector, kept, whole))
+    return result
+
+
+def _candidates(wordnet: WordNet, spellings: list[str]) -> tuple[dict[int, float], bool]:
+    """Senses with their prior log-odds, and whether they are those of a whole spelling."""
+    odds: dict[int, float] = {}
+    for spelling in dict.fromkeys(spellings):
+        for sense, uses in wordnet.senses(spelling).items():
+            odds[sense] = odds[sense] + _EACH_SPELLING if sense in odds else _COMMON_USE * np.log1p(uses)
+    whole = bool(odds)
+    if not whole:  # a longer part says more, and an English phrase ends in its head noun
+        words = spellings[0].split()[:12]
+        for length in range(1, min(4, len(words))):
+            for stop in range(length, len(words) + 1):
+                if len(part := " ".join(words[stop - length : stop])) > 2:
+                    odds |= dict.fromkeys(wordnet.senses(part), length + (stop == len(words)))
+    for sense in odds:
+        flags = int(wordnet.flags[sense])
+        odds[sense] += _ABSTRACT * (not flags & Flag.PHYSICAL)
+        odds[sense] += _KIND_OF_PERSON * bool(flags & wordnet.flags[wordnet.parents[sense]] & Flag.PERSON)
+    return odds, whole

@@ -1,0 +1,64 @@
+"""all-MiniLM-L6-v2 on ONNX Runtime."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from embeddings.encoders import DEFAULT
+from zsl_common import onnx
+from zsl_common.files import built, reading_built
+
+REPO = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/all-MiniLM-L6-v2
+SIZE = 384
+_MAX_TOKENS = 128
+_UNKNOWN_TOKEN = 100
+
+
+class SentenceEncoder:
+    source = DEFAULT
+    fingerprint = "all-MiniLM-L6-v2"
+
+    def __init__(self) -> None:
+        self._folder = built(f"{self.fingerprint}-v1", _download)
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        vectors = np.full((len(texts), SIZE), np.nan, np.float32)
+        # Texts of one length run together, which needs no padding.
+        by_length = defaultdict(list)
+        for row, text in enumerate(texts):
+            ids = self._tokenizer.encode(text, padding=None, truncation=None).ids
+            ids = [*ids[:-1][: _MAX_TOKENS - 1], ids[-1]]
+            if any(map(str.isalnum, text)) and set(ids[1:-1]) - {_UNKNOWN_TOKEN}:
+                by_length[len(ids)].append((row, ids))
+        for length, group in by_length.items():
+            step = max(1, 1024 // length)
+            for start in range(0, len(group), step):
+                rows, batch = zip(*group[start : start + step], strict=True)
+                tokens = np.array(batch, np.int64)
+                feed = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}
+                vectors[list(rows)] = self._session.run(None, feed)[0].mean(axis=1)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        with reading_built(self._folder):
+            return Tokenizer.from_file(str(self._folder / "tokenizer.json")).compile()
+
+    @cached_property
+    def _session(self) -> Any:
+        with reading_built(self._folder):
+            return onnx.session(self._folder / "model.onnx", threads=2, prepack=False)
+
+
+def _download(folder: Path) -> None:
+    from zsl_common.downloads import from_hub
+
+    shutil.copyfile(from_hub(REPO, "tokenizer.json"), folder / "tokenizer.json")
+    onnx.session(from_hub(REPO, "onnx/model.onnx"), threads=1, prepack=False, save_as=folder / "model.onnx")

@@ -1,0 +1,134 @@
+"""Training on a data set's seen classes, and counting what the model gets right on the rest."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from zsl_app.api import scores
+from zsl_app.api.features import Runtime
+from zsl_app.api.sources import Source
+from zsl_app.api.training import Attributes, Training
+from zsl_app.classes import trained
+from zsl_app.classes.overlap import pretrained_on
+from zsl_app.datasets.splits import Unseen
+from zsl_app.glap import metrics
+from zsl_app.glap.settings import Choices
+from zsl_app.model import Model
+from zsl_common.errors import ZslError
+from zsl_common.files import StrPath
+
+
+@dataclass(frozen=True)
+class ClassResult:
+    name: str
+    photos: int
+    accuracy: float | None
+    transferability: float
+    pretrained: str | None  # "yes", "a kind of it", "unknown" or None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Accuracies are top-1 in percent, among the unseen classes unless they are under `generalized`."""
+
+    per_class_accuracy: float
+    per_image_accuracy: float
+    generalized: dict[str, float] | None  # seen, unseen and harmonic_mean
+    dataset: str
+    split: str
+    extractor: str | None
+    semantics: list[str]
+    adapted: bool  # to the test photos, without their labels
+    settings: dict[str, Any]
+    validation_accuracy: float | None
+    seen_classes: int
+    classes: list[ClassResult]
+    pretrained_classes: list[str]
+    classes_without_photos: list[str]
+    most_confused: list[tuple[str, str, int]]  # true class, predicted class, photos
+    confusion: list[list[int]]  # a row for each true class
+    unreadable: list[str]
+
+
+def evaluate_model(
+    dataset: StrPath,
+    *,
+    extractor: str | None = None,
+    attributes: Attributes = None,
+    vectors: str | None = None,
+    unseen: Unseen = None,
+    adapt: bool = False,
+    generalized: bool = False,
+    method: str = "posterior",
+    settings: Choices | None = None,
+    **runtime: Unpack[Runtime],
+) -> Evaluation:
+    """Train as `train_model` does, then test. `generalized` also holds out a fifth of each seen class's photos."""
+    training = Training(dataset, attributes, unseen, hold_out=True, generalized=generalized)
+    model = training.run(extractor, vectors, {"method": method, **(settings or {})}, runtime)
+    split, source = training.split, training.source
+    truth, predicted = count(training, model, adapt=adapt)
+    size = len(split.unseen)
+    confusion = np.bincount(truth * size + predicted, minlength=size * size).reshape(size, size)
+    mistakes = Counter(zip(truth[truth != predicted].tolist(), predicted[truth != predicted].tolist(), strict=True))
+
+    both = None
+    if generalized:
+        true, guess = predictions(source, model, ~split.train, split.seen + split.unseen, adapt=adapt)
+        if not (is_seen := true < len(split.seen)).any():
+            raise ZslError(
+                "--generalized tests on every fifth photo of the seen classes, and none has five. Add photos."
+            )
+        accuracies = [metrics.per_class_accuracy(true[rows], guess[rows]) for rows in (is_seen, ~is_seen)]
+        both = {"seen": accuracies[0], "unseen": accuracies[1], "harmonic_mean": metrics.harmonic_mean(*accuracies)}
+
+    overlap = pretrained_on(split.unseen, source.features.extractor.networks if source.features else None)
+    explain = trained.class_set(model, split.unseen).explain
+    classes = [
+        ClassResult(
+            name,
+            int(row.sum()),
+            100 * row[place] / row.sum() if row.sum() else None,
+            explain(place).transferability,
+            overlap[place],
+        )
+        for place, (name, row) in enumerate(zip(split.unseen, confusion, strict=True))
+    ]
+    return Evaluation(
+        per_class_accuracy=metrics.per_class_accuracy(truth, predicted),
+        per_image_accuracy=float(100 * np.mean(truth == predicted)),
+        generalized=both,
+        dataset=training.dataset.name,
+        split=split.name,
+        extractor=model.extractor,
+        semantics=["attributes"] * bool(model.attributes) + list(filter(None, [model.vectors])),
+        adapted=adapt,
+        settings=asdict(model.settings),
+        validation_accuracy=model.validation_accuracy,
+        seen_classes=len(split.seen),
+        classes=classes,
+        pretrained_classes=[result.name for result in classes if result.pretrained == "yes"],
+        classes_without_photos=split.others + [result.name for result in classes if not result.photos],
+        most_confused=[(split.unseen[a], split.unseen[b], photos) for (a, b), photos in mistakes.most_common(10)],
+        confusion=confusion.tolist(),
+        unreadable=sorted(source.unreadable),
+    )
+
+
+def count(training: Training, model: Model, *, adapt: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """True and predicted labels of the unseen classes' photos."""
+    dataset, unseen = training.dataset, training.split.unseen
+    return predictions(training.source, model, np.isin(dataset.classes, unseen)[dataset.labels], unseen, adapt=adapt)
+
+
+def predictions(
+    source: Source, model: Model, mask: np.ndarray, classes: list[str], *, adapt: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    labels: list[int] = []
+    scored = scores.score(source.batches(mask, labels), trained.class_set(model, classes).scorer, None, adapt=adapt)
+    predicted = [logits.argmax(axis=1) for _, _, logits, _ in scored]
+    if not labels:
+        raise ZslError("The unseen classes have no readable photos to test on. Choose others with --unseen.")
+    return source.places(classes)[labels], np.concatenate(predicted)

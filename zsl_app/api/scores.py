@@ -1,0 +1,93 @@
+"""Features to scores, with examples and adaptation. `predict` and `evaluate` both count what this gives."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from extractors.pipeline import Batch
+from zsl_app.glap.adaptation import Evidence, Folder
+from zsl_app.glap.scoring import Scorer
+
+_CELLS = 1 << 20  # scores held at once, in photos x classes
+_FITTED_PHOTOS, _FITTED_CELLS = 20_000, 10_000_000  # a larger folder is adapted to through an even sample
+
+
+def score(
+    batches: Iterable[Batch], scorer: Scorer, examples: Evidence | None, *, adapt: bool
+) -> Iterator[tuple[Batch, np.ndarray, np.ndarray, np.ndarray]]:
+    """Each batch with its points, its scores, and each photo's best score before adaptation, which judges its fit."""
+
+    def plain(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        points, scores = scorer(features)
+        return points, scores + examples.gain(points) if examples else scores
+
+    pieces = (piece for batch in batches for piece in _split(batch, max(1, _CELLS // len(scorer.means))))
+    if not adapt:
+        for batch in pieces:
+            # While the cores are busy with photos, idle BLAS threads would spin in their way.
+            with _blas().limit(limits=1) if batch.computed > 1 else nullcontext():
+                points, scores = plain(batch.features)
+            yield batch, points, scores, scores.max(axis=1)
+        return
+
+    with _Spool(pieces) as spool:
+        step = max(1, -(-spool.photos // min(_FITTED_PHOTOS, _FITTED_CELLS // len(scorer.means))))
+        sample = [plain(batch.features[rows % step == 0]) for batch, rows in spool.replay()]
+        folder = Folder(scorer, *map(np.concatenate, zip(*sample, strict=True))) if spool.photos else None
+        for batch, rows in spool.replay():
+            points, scores = plain(batch.features)
+            best = scores.max(axis=1)
+            if folder:
+                scores += folder.gain(points)
+                scores[rows % step == 0] = folder.scores[rows[rows % step == 0] // step]
+            yield batch, points, scores, best
+
+
+def _split(batch: Batch, size: int) -> Iterator[Batch]:
+    rows = np.cumsum([0, *(error is None for error in batch.errors)])
+    for start in range(0, len(batch.photos), size):
+        stop = min(start + size, len(batch.photos))
+        features = batch.features[rows[start] : rows[stop]]
+        yield replace(batch, photos=batch.photos[start:stop], errors=batch.errors[start:stop], features=features)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+class _Spool:
+    """Batches kept in a temporary file, to be read more than once. A photo that is not a path comes back empty."""
+
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
+        self.photos = 0
+        for batch in batches:
+            paths = [photo if isinstance(photo, str) else "" for photo in batch.photos]
+            self._file.write(json.dumps([paths, batch.errors, batch.features.shape]).encode() + b"\n")
+            self._file.write(batch.features.astype(np.float32).tobytes())
+            self.photos += len(batch.features)
+
+    def replay(self) -> Iterator[tuple[Batch, np.ndarray]]:
+        """Each batch, with the places of its feature rows in the whole run."""
+        self._file.seek(0)
+        start = 0
+        while line := self._file.readline():
+            paths, errors, (rows, size) = json.loads(line)
+            features = np.frombuffer(self._file.read(4 * rows * size), np.float32).reshape(rows, size)
+            yield Batch(paths, errors, features, 0), np.arange(start, start + rows)
+            start += rows
+
+    def __enter__(self) -> "_Spool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()

@@ -1,0 +1,81 @@
+"""Labelled features, streamed from a data set."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from embeddings.names import identity
+from extractors.pipeline import Batch
+from zsl_app.api.features import Features, Runtime
+from zsl_app.datasets.readers import Dataset
+from zsl_app.glap.algebra import balance
+from zsl_app.glap.statistics import Sample, Statistics
+from zsl_common.errors import ZslError, quoted
+
+log = logging.getLogger("zsl")
+
+_ROWS = 2048  # features added to the statistics at a time; smaller batches spend their time on the scatter matrix
+
+
+class Source:
+    """A data set's features, from its photos or as it ships them."""
+
+    def __init__(self, dataset: Dataset, features: Features | None) -> None:
+        self.dataset, self.features = dataset, features
+        self.parts = features.parts if features else [np.asarray(dataset.features).shape[1]]
+        self.unreadable: set[str] = set()
+
+    @classmethod
+    def open(cls, dataset: Dataset, extractor: str | None, runtime: Runtime) -> "Source":
+        if dataset.features is None:
+            return cls(dataset, Features(extractor, fast=True, **runtime))
+        if extractor:
+            raise ZslError(f"{dataset.name} holds precomputed features, not photos. Leave out --extractor.")
+        return cls(dataset, None)
+
+    def batches(self, mask: np.ndarray, kept: list[int]) -> Iterator[Batch]:
+        """The chosen photos. `kept` gets the label of each feature row before its batch is yielded."""
+        rows = np.flatnonzero(mask)
+        if self.features is None:
+            assert self.dataset.features is not None
+            for chunk in np.split(rows, range(_ROWS, len(rows), _ROWS)):
+                kept += self.dataset.labels[chunk].tolist()
+                yield Batch([""] * len(chunk), [None] * len(chunk), self.dataset.features[chunk].astype(np.float32), 0)
+        elif len(rows):
+            labels = iter(self.dataset.labels[rows].tolist())
+            for batch in self.features.stream([self.dataset.photos[row] for row in rows]):
+                for photo, error, label in zip(batch.photos, batch.errors, labels, strict=False):
+                    if error:
+                        log.warning("Skipped %s: %s.", photo, error)
+                        self.unreadable.add(str(photo))
+                    else:
+                        kept.append(label)
+                yield batch
+
+    def places(self, classes: list[str]) -> np.ndarray:
+        """Where each of the data set's classes stands in `classes`."""
+        place_of = {identity(name): place for place, name in enumerate(classes)}
+        return np.array([place_of.get(identity(name), -1) for name in self.dataset.classes])
+
+    def gather(self, mask: np.ndarray, classes: list[str], statistics: Statistics, sample: Sample) -> None:
+        """Add the chosen photos, as members of `classes`."""
+        places = self.places(classes)
+        labels: list[int] = []
+        held: list[np.ndarray] = []
+
+        def flush() -> None:
+            if labels:
+                batch = balance(np.concatenate(held), self.parts), places[labels]
+                statistics.add(*batch)
+                sample.add(*batch)
+            labels.clear()
+            held.clear()
+
+        for batch in self.batches(mask, labels):
+            held.append(batch.features)
+            if len(labels) >= _ROWS:
+                flush()
+        flush()
+        if empty := [name for name, count in zip(classes, statistics.counts, strict=True) if not count]:
+            raise ZslError(f"No photo of {quoted(empty)} could be read. Replace the photos, or remove the folder.")

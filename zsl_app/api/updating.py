@@ -1,0 +1,79 @@
+"""Adding classes and photos to a trained model, without the photos that it has already seen."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from embeddings.names import identity
+from embeddings.senses import ClassSpec
+from zsl_app.api.features import Features, Runtime
+from zsl_app.api.sources import Source
+from zsl_app.api.training import Attributes, attribute_table
+from zsl_app.classes import lists, trained
+from zsl_app.datasets.readers import read_dataset
+from zsl_app.glap import semantics
+from zsl_app.glap.statistics import Sample
+from zsl_app.model import Model
+from zsl_common.errors import ZslError
+from zsl_common.files import StrPath
+
+
+def update_model(
+    model: Model,
+    dataset: StrPath | None = None,
+    *,
+    classes: str | Iterable[str | ClassSpec] | None = None,
+    attributes: Attributes = None,
+    vectors: str | None = None,
+    **runtime: Unpack[Runtime],
+) -> Model:
+    """The model with the photos of `dataset`, `classes` and the rows of `attributes` added. Settings are kept."""
+    if not model.statistics:
+        raise ZslError(
+            "Only a trained model can be updated. Give the default model new classes with --classes or --examples."
+        )
+    data = read_dataset(dataset, least=1) if dataset else None
+    table = attribute_table(data, attributes)
+    photographed = [data.classes[label] for label in np.unique(data.labels)] if data else []
+    named = {spec.name: spec for spec in lists.checked(classes)} if classes is not None else {}
+    names = trained.union(named, photographed, table.classes if table else [])
+    if not names:
+        raise ZslError("There is nothing to add. Give a folder of photos, --classes or --attributes.")
+
+    predicts_all = len(model.targets) == len(model.seen) + len(model.unseen)
+    known = {identity(name) for name in (*model.seen, *model.unseen)}
+    grown = trained.with_classes(model, [named.get(name, ClassSpec(name)) for name in names], table, vectors)
+    everything = [*grown.seen, *grown.unseen]
+    with_photos = {identity(name) for name in (*model.seen, *photographed)}
+    seen = sorted((name for name in everything if identity(name) in with_photos), key=identity)
+    unseen = [name for name in everything if identity(name) not in with_photos]
+    place_of = {name: place for place, name in enumerate(everything)}
+    blocks = semantics.select(grown.blocks, np.array([place_of[name] for name in seen + unseen]))
+    if model.attributes and np.isnan(blocks["attributes"][: len(seen)]).all(axis=1).any():
+        raise ZslError(
+            "The model uses attributes, so each new class with photos needs a row. Give them with --attributes."
+        )
+    semantics.check_transferable(*semantics.split(blocks, len(seen)), unseen)
+
+    rows = np.array([seen.index(name) for name in model.seen])
+    statistics, sample = model.statistics.widened(rows, len(seen)), Sample(len(seen))
+    if model.sample:
+        sample.add(model.sample[0], rows[model.sample[1]])
+    if data:
+        if data.features is not None:
+            raise ZslError(f"{dataset} holds precomputed features, and an update takes photos. Train on it afresh.")
+        source = Source(data, Features.for_model(model, None, **runtime))
+        source.gather(data.labels >= 0, seen, statistics, sample)
+        grown.unreadable = sorted(source.unreadable)
+    new = [name for name in unseen if identity(name) not in known]
+    return replace(
+        grown,
+        targets=seen + unseen if predicts_all else model.targets + new,
+        seen=seen,
+        unseen=unseen,
+        blocks=blocks,
+        statistics=statistics,
+        sample=sample.arrays() if model.sample else None,
+    )

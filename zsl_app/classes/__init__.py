@@ -1,0 +1,1 @@
+"""From what a user lists to classes that can be scored."""

@@ -1,0 +1,33 @@
+"""Which "unseen" classes a backbone was pretrained on."""
+
+import re
+from collections.abc import Sequence
+
+from embeddings.encoders import DEFAULT, open_encoder
+from embeddings.senses import ClassSpec, meanings
+from embeddings.wordnet import Flag, wordnet
+from extractors.network import Network
+
+
+def pretrained_on(names: Sequence[str], networks: Sequence[Network] | None) -> list[str | None]:
+    """For each name "yes", "a kind of it" or None; "unknown" if the backbone's classes are not known.
+
+    No `networks` stands for xlsa17's features, which come from an ImageNet-1k ResNet.
+    """
+    corpus = 0 if networks else Flag.IMAGENET_1K
+    for network in networks or ():
+        if len(network.wordnet_ids) > 1000 or re.search(r"in(12|21|22)k", network.backbone.model):
+            corpus |= Flag.IMAGENET_22K
+        elif network.wordnet_ids or "in1k" in network.backbone.model:
+            corpus |= Flag.IMAGENET_1K
+    if not corpus:
+        return ["unknown"] * len(names)
+    lexicon = wordnet()
+    seen = lexicon.flags & int(corpus) > 0
+    answers: list[str | None] = []
+    photographed = lexicon.flags & int(Flag.IMAGENET_22K) > 0
+    for meaning in meanings(open_encoder(DEFAULT), lexicon, [ClassSpec(name) for name in names], photographed):
+        senses = [sense for sense, share in meaning.senses.items() if meaning.whole and share > 0.15]
+        has_kind = any(seen[lexicon.kinds(sense)].any() for sense in senses)
+        answers.append("yes" if seen[senses].any() else "a kind of it" if has_kind else None)
+    return answers

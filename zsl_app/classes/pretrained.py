@@ -1,0 +1,160 @@
+"""Classes built from a backbone's own classifier, through WordNet."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from embeddings.encoders import DEFAULT, open_encoder
+from embeddings.names import identity
+from embeddings.senses import ClassSpec, Meaning, meanings, sense_vectors
+from embeddings.wordnet import wordnet
+from extractors.network import Network
+from zsl_app import __version__
+from zsl_app.classes.class_set import SOURCES_SHOWN, ClassSet, Explanation, origin
+from zsl_app.glap import neighbours
+from zsl_app.model import Model
+from zsl_common.errors import ZslError
+from zsl_common.files import built, reading_built
+
+_RELATED = {True: 0.1, False: 0.05}  # added similarity: for a sense's siblings, or the kinds of a word in a phrase
+_BREADTH = 0.45  # each of the n seen classes that a name covers weighs n to the minus this
+_CLAIM = 0.3  # the share at which a sense takes its kinds away from broader classes in the list
+
+
+class Pretrained:
+    """The seen classes of a model that had no training photos."""
+
+    def __init__(self, model: Model, networks: Sequence[Network]) -> None:
+        self.model, self.wordnet = model, wordnet()
+        self.encoder = open_encoder(model.vectors or DEFAULT)
+        ids, self.classifier = _joint_classifier(networks)
+        self.senses = self.wordnet.from_ids(ids)
+        self.row_of = np.full(len(self.wordnet.parents), -1)  # each sense's seen class; -1 also hides a class
+        self.row_of[self.senses[self.senses >= 0]] = np.flatnonzero(self.senses >= 0)
+        self._identity = (
+            f"{[(network.digest, network.size) for network in networks]} {self.encoder.fingerprint} {__version__}"
+        )
+
+    def named(self, classes: Sequence[ClassSpec]) -> ClassSet:
+        understood = meanings(self.encoder, self.wordnet, classes, self.row_of >= 0)
+        senses = [meaning.senses if meaning.whole else {} for meaning in understood]
+        return self._class_set([spec.name for spec in classes], senses, self._build(understood, _BREADTH))
+
+    def vocabulary(self) -> ClassSet:
+        """The built-in classes. They take seconds to build, so they are kept."""
+
+        def build(folder: Path) -> None:
+            senses = self.wordnet.from_ids(self.model.targets)
+            vectors = sense_vectors(self.encoder, self.wordnet, senses)
+            known = ~np.isnan(vectors[:, 0])
+            pairs = zip(vectors[known], senses[known].tolist(), strict=True)
+            # Without a list to go by, a broad class is as likely as all its kinds together.
+            classes = self._build([Meaning(vector, {sense: 1.0}, whole=True) for vector, sense in pairs], breadth=0)
+            for name, array in (vars(classes) | {"senses": senses[known]}).items():
+                np.save(folder / f"{name}.npy", array)
+            (folder / "labels.txt").write_text("\n".join(self._distinct_labels(senses[known].tolist())), "utf-8")
+
+        folder = self._kept("vocabulary", f"{self.model.settings} {self.model.targets}", build)
+        with reading_built(folder):
+            arrays = {file.stem: np.asarray(np.load(file, mmap_mode="r")) for file in folder.glob("*.npy")}
+            senses = [{sense: 1.0} for sense in arrays.pop("senses").tolist()]
+            labels, classes = (folder / "labels.txt").read_text("utf-8").split("\n"), neighbours.Built(**arrays)
+        return self._class_set(labels, senses, classes)
+
+    def _kept(self, name: str, content: str, build: Callable[[Path], None]) -> Path:
+        return built(f"{name}-{xxhash.xxh3_64_hexdigest(f'{self._identity} {content}'.encode())}", build)
+
+    def _seen_vectors(self) -> np.ndarray:
+        def build(folder: Path) -> None:
+            np.save(folder / "seen.npy", np.nan_to_num(sense_vectors(self.encoder, self.wordnet, self.senses)))
+
+        folder = self._kept("seen-vectors", "", build)
+        with reading_built(folder):
+            vectors = np.asarray(np.load(folder / "seen.npy", mmap_mode="c"))
+        vectors[self.row_of[self.senses] != np.arange(len(vectors))] = 0
+        if not vectors.any():
+            raise ZslError(f"The {self.encoder.source} vectors know none of the backbone's classes. Choose others.")
+        return vectors
+
+    def _build(self, understood: Sequence[Meaning], breadth: float) -> neighbours.Built:
+        @cache
+        def rows(sense: int) -> np.ndarray:
+            found = self.row_of[self.wordnet.kinds(sense)]
+            return found[found >= 0]
+
+        # With both "dog" and "beagle" in the list, beagles belong to the narrower class.
+        narrowest = np.full(len(self.senses), np.inf)
+        for sense in {
+            s for meaning in understood if meaning.whole for s, share in meaning.senses.items() if share > _CLAIM
+        }:
+            narrowest[rows(sense)] = narrowest[rows(sense)].clip(max=len(self.wordnet.kinds(sense)))
+
+        kinships = []
+        for meaning in understood:
+            covered, cover, seen_share, related = [np.empty(0, int)], [np.empty(0, np.float32)], 0.0, []
+            for sense, share in meaning.senses.items():
+                related.append(
+                    (
+                        rows(int(self.wordnet.parents[sense]) if meaning.whole else sense),
+                        share * _RELATED[meaning.whole],
+                    )
+                )
+                own = rows(sense)[narrowest[rows(sense)] >= len(self.wordnet.kinds(sense))]
+                if meaning.whole and len(own):
+                    covered.append(own)
+                    cover.append(np.full(len(own), share * len(own) ** -breadth, np.float32))
+                    seen_share += share
+            kinships.append(neighbours.Kinship(np.concatenate(covered), np.concatenate(cover), seen_share, related))
+        vectors = np.array([meaning.vector for meaning in understood], np.float32)
+        return neighbours.build(self.classifier, self._seen_vectors(), vectors, kinships, self.model.settings)
+
+    def _class_set(self, labels: list[str], senses: list[dict[int, float]], classes: neighbours.Built) -> ClassSet:
+        origins = [origin(share > 0.5) for share in classes.seen_shares.tolist()]
+
+        def explain(place: int) -> Explanation:
+            span = slice(*classes.starts[place : place + 2])
+            names = [self.wordnet.label(sense) for sense in self.senses[classes.columns[span]]]
+            sources = _largest(names, (classes.weights[span] / classes.weights[span].sum()).tolist(), SOURCES_SHOWN)
+            glosses = _largest(map(self.wordnet.gloss, senses[place]), senses[place].values(), 3)
+            return Explanation(labels[place], origins[place], float(classes.transferability[place]), sources, glosses)
+
+        return ClassSet(labels, origins, neighbours.scorer(self.classifier, classes, self.model.settings), explain)
+
+    def _distinct_labels(self, senses: list[int]) -> list[str]:
+        """Where two classes share a name, each gets its parent's name too: `crane (wading bird)`."""
+        labels = [self.wordnet.label(sense) for sense in senses]
+        uses = Counter(map(identity, labels))
+        return [
+            f"{label} ({self.wordnet.label(self.wordnet.parents[sense])})" if uses[identity(label)] > 1 else label
+            for label, sense in zip(labels, senses, strict=True)
+        ]
+
+
+def _largest(names: Iterable[str], weights: Iterable[float], count: int) -> list[tuple[str, float]]:
+    totals: dict[str, float] = {}
+    for name, weight in zip(names, weights, strict=True):
+        totals[name] = totals.get(name, 0) + weight
+    return sorted(totals.items(), key=lambda item: -item[1])[:count]
+
+
+def _joint_classifier(networks: Sequence[Network]) -> tuple[list[str], neighbours.Classifier]:
+    """The classes that all parts know, scored by the mean of the parts' logits."""
+    if bare := [network.backbone.model for network in networks if not network.wordnet_ids]:
+        raise ZslError(f"{bare[0]} has no ImageNet classifier to build classes from. Use it through `zsl train`.")
+    sizes = [network.size for network in networks]
+    if len(networks) == 1:
+        rows, bias, lengths = networks[0].classifier()
+        return networks[0].wordnet_ids, neighbours.Classifier(rows, bias, lengths, sizes)
+    ids = sorted(set.intersection(*(set(network.wordnet_ids) for network in networks)))
+    weights, biases = [], []
+    for network in networks:
+        weight, bias, _ = network.classifier()
+        chosen = np.intersect1d(network.wordnet_ids, ids, return_indices=True)[1]
+        weights.append(weight[chosen] - weight[chosen].mean(axis=0))
+        biases.append(bias[chosen])
+    rows = np.hstack(weights) / len(networks)
+    return ids, neighbours.Classifier(rows, np.mean(biases, axis=0), np.linalg.norm(rows, axis=1), sizes)

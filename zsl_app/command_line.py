@@ -1,0 +1,172 @@
+"""What every command shares: options, notices, and how errors end a run. It imports nothing heavy."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from zsl_app import __version__
+from zsl_app.glap.settings import METHODS, RECONSTRUCTIONS
+from zsl_app.outputs.safe_text import for_terminal
+from zsl_app.outputs.terminal import above_bar
+from zsl_common.errors import ZslError
+
+if TYPE_CHECKING:
+    from zsl_app.api.features import Runtime
+
+SOME_UNREADABLE, WRONG_CALL, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, description: str | None, *examples: str) -> None:
+        epilog = "examples:\n" + "\n".join(f"  {example}" for example in examples)
+        super().__init__(
+            f"zsl {command}".strip(), None, description, epilog, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        self.add_argument("--version", action="version", version=f"zsl {__version__}")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(WRONG_CALL, f"zsl: {for_terminal(message)}. See `{self.prog} --help`.\n")
+
+    def add_runtime(self, *, cache_optional: bool = True) -> None:
+        group = self.add_argument_group("features")
+        group.add_argument("--extractor", metavar="E", help="fc8, goog, res_fc, a timm model, or several joined by +")
+        group.add_argument(
+            "--checkpoint",
+            metavar="PART=FILE",
+            action="append",
+            default=[],
+            help="local weights in place of a download",
+        )
+        group.add_argument(
+            "--device", choices=["auto", "cpu", "cuda", "mps"], default="auto", help="auto takes a GPU for a large job"
+        )
+        group.add_argument("--exact", action="store_true", help="float32 and full-size decoding: slower")
+        if cache_optional:
+            group.add_argument("--no-cache", action="store_true", help="neither read nor store cached features")
+        self.add_argument("-q", "--quiet", action="store_true", help="no progress, notices or summary")
+
+    def add_learning(self) -> None:
+        group = self.add_argument_group("learning")
+        group.add_argument(
+            "--attributes",
+            nargs="?",
+            const=True,
+            metavar="FILE",
+            help="a table with a class a row; alone, the data set's own",
+        )
+        group.add_argument(
+            "--vectors", metavar="SOURCE", help="minilm, glove, skipgram, cbow or a file, for the class names"
+        )
+        split = group.add_mutually_exclusive_group()
+        split.add_argument("--unseen", metavar="FILE", help="the classes to hold out, one a line")
+        split.add_argument(
+            "--split", choices=["standard", "proposed"], dest="unseen", help="a published split of AwA or CUB"
+        )
+        group.add_argument("--method", choices=METHODS, help="default: posterior")
+        group.add_argument("--reconstruction", choices=RECONSTRUCTIONS, help="default: kernel")
+        group.add_argument(
+            "--lambda", type=float, dest="lam", metavar="L", help="weight of seen against virtual data, 0 to 1"
+        )
+        group.add_argument(
+            "--instances", type=positive, metavar="N", help="virtual instances a class; default: closed form"
+        )
+        group.add_argument("--sigma", type=float, help="spread of virtual instances; default: that of the seen classes")
+        group.add_argument("--seed", type=natural, help="for folds and sampling; default: 0")
+
+
+def natural(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def positive(text: str) -> int:
+    if not natural(text):
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)
+
+
+def runtime(args: argparse.Namespace) -> "Runtime":
+    checkpoints = {}
+    for text in args.checkpoint:
+        part, equals, file = text.partition("=")
+        checkpoints[part if equals else args.extractor or ""] = file if equals else text
+    if any("+" in part or not part for part in checkpoints):
+        raise ZslError("Say which part a checkpoint is for, as in --checkpoint goog=googlenet.pth.")
+    cache = not getattr(args, "no_cache", False)
+    return {
+        "checkpoints": checkpoints,
+        "device": args.device,
+        "exact": args.exact,
+        "cache": cache,
+        "progress": not args.quiet,
+    }
+
+
+def settings(args: argparse.Namespace) -> dict[str, Any]:
+    names = ("method", "reconstruction", "lam", "instances", "sigma", "seed")
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def paths(given: Sequence[str]) -> Iterable[str]:
+    """The paths on the command line; for `-`, those on stdin, one a line or separated by NUL."""
+    if "-" not in given:
+        return given
+    return (path for item in given for path in (_stdin_paths() if item == "-" else [item]))
+
+
+def _stdin_paths() -> Iterator[str]:
+    stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False), 1 << 16)
+    separator, rest = b"\0" if b"\0" in stream.peek() else b"\n", b""
+    while block := stream.read1() or (rest and separator):
+        *lines, rest = (rest + block).split(separator)
+        yield from filter(None, (os.fsdecode(line).removeprefix("\ufeff").removesuffix("\r") for line in lines))
+
+
+def tell(text: str) -> None:
+    with above_bar(sys.stderr):
+        print(text, file=sys.stderr)
+
+
+class _Notices(logging.Handler):
+    """Each notice once, as plain text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) not in self._said:
+            self._said.add(text)
+            tell(for_terminal(text))
+
+
+def execute(parser: Parser, run: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
+    """Parse, run, and turn whatever ends the run into one message and an exit status."""
+    args = parser.parse_intermixed_args(argv)
+    log = logging.getLogger("zsl")
+    log.handlers, log.propagate = [_Notices()], False
+    log.setLevel(logging.WARNING if getattr(args, "quiet", False) else logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+    try:
+        status = run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status, message = INTERRUPTED, "Interrupted. Run it again to go on from the cached features."
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own last flush would complain
+        status, message = PIPE_CLOSED, "Stopped, because the program reading the output closed it."
+    except ZslError as error:
+        status, message = WRONG_CALL, str(error)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+        status, message = WRONG_CALL, f"{cause}. Check the path, its permissions and the free space, then run again."
+    else:
+        return status
+    tell(f"zsl: {for_terminal(message)}")
+    return status

@@ -1,0 +1,1 @@
+"""Labelled data sets, read as their authors ship them, and their class splits."""

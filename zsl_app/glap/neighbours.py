@@ -1,0 +1,127 @@
+"""GLaP without training photos: a classifier's rows stand in for the seen means, and each class uses its nearest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from zsl_app.glap import reconstruction
+from zsl_app.glap.algebra import balance, best_columns, unit
+from zsl_app.glap.scoring import Background, Mixture, Pull, Scorer
+from zsl_app.glap.settings import Settings
+
+# docs/method.md says how these were chosen.
+_NEIGHBOURS = 32
+_COVER_IN_MEAN = 0.7  # the weight of the seen classes that a name covers, against its reconstruction
+_COVER_IN_MIXTURE = 0.55
+_TRAINED_POWER = 0.7  # a short row belongs to a class that had few photos, and counts for less
+_COSINE = 15.0  # against the mixture's 1
+_MIXTURE_POWER = 1.25
+_BIAS = 0.5  # the rest of a classifier's bias is the class's frequency in ImageNet
+_RIVAL_COSINES = (0.15, 0.55)
+_DENSE_CELLS = 4_000_000  # a smaller mixture is quicker dense, and needs no SciPy
+
+
+@dataclass(frozen=True)
+class Classifier:
+    rows: np.ndarray  # (seen, size), centred over the classes
+    bias: np.ndarray
+    lengths: np.ndarray  # of the rows
+    parts: list[int]
+
+
+@dataclass(frozen=True)
+class Kinship:
+    """What a hierarchy of classes says about one name."""
+
+    covered: np.ndarray  # the seen classes that are this class or kinds of it
+    cover: np.ndarray  # their weights
+    seen_share: float  # the chance that the name means something that covers any
+    related: Sequence[tuple[np.ndarray, float]]  # seen classes, with what is added to their similarity
+
+
+@dataclass(frozen=True)
+class Built:
+    """Classes as arrays. The mixture is in compressed sparse rows."""
+
+    means: np.ndarray
+    starts: np.ndarray
+    columns: np.ndarray
+    weights: np.ndarray
+    seen_shares: np.ndarray
+    transferability: np.ndarray
+
+
+def build(
+    classifier: Classifier, seen: np.ndarray, unseen: np.ndarray, kinships: Sequence[Kinship], settings: Settings
+) -> Built:
+    """Steps 1 and 2 for unit vectors `unseen`. A zero row of `seen` is a class that cannot be a neighbour."""
+    trained = (classifier.lengths / np.median(classifier.lengths)) ** _TRAINED_POWER
+    unusable = np.flatnonzero(~seen.any(axis=1))
+    means, columns, weights, explained = [], [], [], []
+    for start in range(0, len(unseen), 128):
+        vectors, chunk = unseen[start : start + 128], kinships[start : start + 128]
+        similarity = vectors @ seen.T
+        for row, kinship in zip(similarity, chunk, strict=True):
+            for related, bonus in kinship.related:
+                row[related] += bonus
+        similarity[:, unusable] = -9
+        nearest = best_columns(similarity, _NEIGHBOURS)
+        local, closeness = seen[nearest], np.take_along_axis(similarity, nearest, 1)[..., None]
+        solved = reconstruction.kernel(local @ local.mT, closeness, settings.width, settings.penalty)
+        explained.append(reconstruction.transferability(vectors, (solved @ local)[:, 0]))
+        for near, w, kinship in zip(nearest, solved[:, 0] * trained[nearest], chunk, strict=True):
+            share, covered_mean = kinship.seen_share, kinship.cover @ classifier.rows[kinship.covered]
+            cover = _COVER_IN_MEAN * share
+            means.append(unit((1 - cover) * unit(w @ classifier.rows[near]) + cover * unit(covered_mean)))
+            positive = w[w > 0] ** 2
+            mixed = [(1 - _COVER_IN_MIXTURE * share) * positive / positive.sum(), _COVER_IN_MIXTURE * kinship.cover]
+            used, places = np.unique(np.concatenate([near[w > 0], kinship.covered]), return_inverse=True)
+            columns.append(used)
+            weights.append(np.bincount(places, np.concatenate(mixed)))
+    return Built(
+        np.array(means, np.float32),
+        np.cumsum([0, *map(len, columns)], dtype=np.int32),
+        np.concatenate(columns, dtype=np.int32),
+        np.concatenate(weights, dtype=np.float32),
+        np.array([kinship.seen_share for kinship in kinships], np.float32),
+        np.concatenate(explained),
+    )
+
+
+def scorer(classifier: Classifier, built: Built, settings: Settings) -> Scorer:
+    used, columns = np.unique(built.columns, return_inverse=True)
+    count = len(built.means)
+    if count * len(used) <= _DENSE_CELLS:
+        weights = np.zeros((count, len(used)), np.float32)
+        weights[np.repeat(np.arange(count), np.diff(built.starts)), columns] = built.weights
+        rows, bias = classifier.rows[used], classifier.bias[used]
+    else:
+        from scipy.sparse import csr_array
+
+        rows, bias = (
+            classifier.rows,
+            classifier.bias,
+        )  # nearly all rows take part, so they stay mapped rather than copied
+        weights = csr_array((built.weights, built.columns, built.starts), (count, len(classifier.rows)))
+    mixture = Mixture(rows, _BIAS * bias, weights, _MIXTURE_POWER)
+    precision = _COSINE * settings.precision
+
+    def best_rival(points: np.ndarray) -> np.ndarray:
+        return precision * (points @ classifier.rows.T / classifier.lengths).max(axis=1)
+
+    zero_shot = 1 - built.seen_shares  # such a class is less sure of itself, so photos move it further
+    return Scorer(
+        partial(balance, parts=classifier.parts),
+        built.means,
+        precision,
+        np.zeros(count, np.float32),
+        Background(best_rival, precision * _RIVAL_COSINES[0], precision * _RIVAL_COSINES[1]),
+        settings.fit_threshold,
+        examples_pull=Pull(1.5, 0.5, 14 * 2.15**zero_shot, 0.19),
+        folder_pull=Pull(1.5, 0.5, 3.6 * 2.15**zero_shot, 0.27),
+        slack=1.5 * (1 + zero_shot),
+        mixture=mixture,
+        temperature=1 / settings.precision,
+    )

@@ -1,0 +1,78 @@
+"""The one scorer, for the default model and trained ones alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """log sum_j w_j p(x | j) over the backbone's own classifier, up to a constant for each photo."""
+
+    rows: np.ndarray  # (used seen classes, size)
+    bias: np.ndarray
+    weights: Any  # (classes, used seen classes), dense or sparse
+    power: float  # sharpens the sum towards its largest term
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        logits = self.power * (features @ self.rows.T + self.bias)
+        highest = logits.max(axis=1, keepdims=True)
+        powers = np.exp((logits - highest).clip(min=-60))  # denormal numbers would slow the product a hundredfold
+        return (np.log((self.weights @ powers.T).T + 1e-30) + highest) / self.power
+
+
+@dataclass(frozen=True)
+class Background:
+    """The seen classes as rivals: a photo that one of them explains much better is of something unlisted."""
+
+    score: Callable[[np.ndarray], np.ndarray]  # the best rival's, for points (photos, dimensions)
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Pull:
+    """How strongly photos move the means of their classes. See `adaptation`."""
+
+    prior: float  # photos that a class's built mean is worth
+    length: float  # of a real class's mean point, relative to the built one
+    precision: np.ndarray | float  # of the evidence, for each class
+    toll: float  # evens out that real photos resemble each other more than they resemble any built mean
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Each class is a Gaussian around its mean, in the space that `embed` maps features to."""
+
+    embed: Callable[[np.ndarray], np.ndarray]
+    means: np.ndarray  # (classes, dimensions)
+    precision: float
+    offsets: np.ndarray  # (classes,), with the Gaussian's -precision |mean|² / 2
+    background: Background
+    fit_threshold: float
+    examples_pull: Pull
+    folder_pull: Pull
+    slack: np.ndarray  # (classes,): how far off each class's scores may be
+    mixture: Mixture | None = None
+    temperature: float = 1.0  # of the mixture
+
+    def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Points (photos, dimensions) and scores (photos, classes), whose softmax is the calibrated probability."""
+        points = self.embed(features)
+        scores = self.precision * (points @ self.means.T) + self.offsets
+        if self.mixture:
+            scores += self.mixture(features) / self.temperature
+        return points, scores
+
+    def fit(self, points: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """How much better the best listed class explains each photo than the background does."""
+        return best - self.background.score(points).clip(self.background.low, self.background.high)
+
+    def fits(self, points: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """Whether `fit` reaches the threshold. The background is costly, and its bounds settle most photos."""
+        fits = best - self.background.high >= self.fit_threshold
+        if (open_ := ~fits & (best - self.background.low >= self.fit_threshold)).any():
+            fits[open_] = self.fit(points[open_], best[open_]) >= self.fit_threshold
+        return fits

@@ -1,0 +1,49 @@
+"""Everything that can be chosen about a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from zsl_common.errors import ZslError
+
+PAPER_LAMBDAS = {"baseline": 1.0, "glap1": 0.0, "glap2": 0.5, "glap3": 0.5}
+METHODS = ("posterior", *PAPER_LAMBDAS, "eszsl", "sje")
+RECONSTRUCTIONS = ("kernel", "ridge", "lasso")
+
+Choices = Mapping[str, Any]  # fields of Settings that a caller fixes
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "posterior"
+    reconstruction: str = "kernel"
+    lam: float | None = None  # the weight of seen data in step 4; the method's own by default
+    instances: int | None = None  # virtual instances a class; by default infinitely many, in closed form
+    sigma: float | None = None  # their spread; by default that of the seen classes
+    seed: int = 0
+
+    # Chosen on validation classes.
+    penalty: float = 0.3  # on the reconstruction weights; ESZSL's on semantics; SJE's step size
+    width: float = 0.8  # of the kernel exp(width (cos - 1))
+    ridge: float = 1.0  # on features, in units of their variance: the paper's gamma, and the posterior's shrinkage
+    doubt: float = 0.3  # the weight of the reconstruction's own error in the posterior's covariance
+    word_share: float = 0.5  # of word vectors against attributes, where there are both
+    precision: float = 0.3  # turns scores into calibrated log-probabilities
+    seen_offset: float = 0.0  # calibrated stacking: taken off the scores of seen classes
+    fit_threshold: float = 0.0  # a photo that fits worse is "none of these"
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ZslError(f"There is no method {self.method!r}. Choose from {', '.join(METHODS)}.")
+        if self.reconstruction not in RECONSTRUCTIONS:
+            raise ZslError(
+                f"There is no reconstruction {self.reconstruction!r}. Choose from {', '.join(RECONSTRUCTIONS)}."
+            )
+        if self.method not in PAPER_LAMBDAS and (self.lam, self.instances, self.sigma) != (None, None, None):
+            raise ZslError(
+                f"Lambda, instances and sigma belong to the paper's methods, not {self.method}. Choose glap2."
+            )
+        if not (
+            0 <= (self.lam or 0) <= 1 and (self.sigma or 0) >= 0 and (self.instances is None or self.instances > 0)
+        ):
+            raise ZslError("Lambda must be from 0 to 1, sigma at least 0, and instances at least 1.")

@@ -1,0 +1,160 @@
+"""Choosing settings by cross-validation over the seen classes: each fold's classes play the unseen ones."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from zsl_app.glap import methods, semantics
+from zsl_app.glap.algebra import softmax
+from zsl_app.glap.methods import Seen, Solution
+from zsl_app.glap.metrics import harmonic_mean, per_class_accuracy
+from zsl_app.glap.settings import Settings
+from zsl_app.glap.statistics import Statistics
+
+MIN_CLASSES = 4  # two to learn from and two to tell apart
+_FOLDS = 5
+_GRIDS = {
+    "ridge": (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
+    "penalty": (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0),
+    "width": (0.3, 0.8, 2.0),
+    "doubt": (0.0, 0.1, 0.3, 1.0, 3.0),
+}
+_WORD_SHARES = (0.1, 0.25, 0.5, 0.75)
+_MIXING_GAIN = 0.5  # points by which a mix of blocks must beat the better block; less than that is noise
+_KEPT = 0.9  # the share of listed photos that --reject keeps
+
+
+class _Fold:
+    def __init__(self, seen: Seen, unseen: np.ndarray) -> None:
+        assert seen.sample
+        features, labels = seen.sample
+        # Every fifth photo of the remaining classes is held out too, to weigh seen classes against unseen ones.
+        rank = np.arange(len(labels)) - labels.searchsorted(labels)
+        held = unseen[labels] | (rank % 5 == 4)
+        place = np.argsort(np.argsort(unseen, kind="stable"))  # seen classes first
+        statistics = seen.statistics.widened(np.arange(len(unseen)), len(unseen))
+        statistics.add(features[held], labels[held], sign=-1)
+        scatter = statistics.scatter * (statistics.counts[~unseen].sum() / statistics.counts.sum())
+        rest = Statistics(statistics.counts[~unseen], statistics.means[~unseen], scatter)
+        self._source, self._rest = seen.sample[0], np.flatnonzero(~held)
+        self._rest_labels = place[labels[~held]]
+        self.seen, self.unseen = (
+            Seen(rest, semantics.select(seen.blocks, ~unseen)),
+            semantics.select(seen.blocks, unseen),
+        )
+        self.features, self.labels = features[held] - self.seen.centre.astype(features.dtype), place[labels[held]]
+        self.first_unseen = int((~unseen).sum())
+        self.is_unseen = self.labels >= self.first_unseen
+        self._reduced = cache(self._reduce)
+
+    def solve(self, settings: Settings) -> tuple[Solution, np.ndarray]:
+        """The solution, and the held-out photos as its points."""
+        seen = self.seen
+        if settings.method == "sje":
+            seen = replace(seen, sample=(self._source[self._rest], self._rest_labels))
+        means, features = self._reduced(methods.noise_shares(seen, settings))
+        solution = methods.solve(seen, self.unseen, settings, means)
+        return solution, solution.points(features)
+
+    def accuracy(self, settings: Settings) -> float:
+        solution, points = self.solve(settings)
+        scores = _closeness(points[self.is_unseen], solution.means[self.first_unseen :])
+        return per_class_accuracy(self.labels[self.is_unseen] - self.first_unseen, scores.argmax(axis=1))
+
+    def _reduce(self, shares: tuple[float, float] | None) -> tuple[np.ndarray, np.ndarray]:
+        if shares is None:
+            return self.seen.means, self.features
+        whitening = self.seen.whitening(shares, reduced=True)
+        return self.seen.means @ whitening, self.features @ whitening.astype(self.features.dtype)
+
+
+def tune(seen: Seen, settings: Settings, fixed: Collection[str] = ()) -> tuple[Settings, float | None]:
+    """The best settings, calibrated, and their validation accuracy. With too few classes, `settings` as they are."""
+    count = len(seen.means)
+    if count < MIN_CLASSES:
+        return settings, None
+    order = np.random.default_rng(settings.seed).permutation(count)
+    groups = min(_FOLDS, count // 2)
+    folds = [_Fold(seen, order % groups == group) for group in range(groups)]
+
+    @cache
+    def accuracy(candidate: Settings) -> float:
+        return float(np.mean([fold.accuracy(candidate) for fold in folds]))
+
+    def climb(best: Settings, grids: dict[str, Any]) -> Settings:
+        """Step to the best neighbouring grid point, one setting at a time, until none is better."""
+        while (step := max([best, *_neighbours(best, grids)], key=accuracy)) != best:
+            best = step
+        return best
+
+    grids = {name: grid for name, grid in _GRIDS.items() if name not in fixed and _matters(name, settings)}
+    best = replace(settings, instances=None)  # sampling only adds noise to the choice
+    if len(seen.blocks) == 1 or "word_share" in fixed:
+        best = climb(best, grids)
+    else:
+        best = max((climb(replace(best, word_share=share), grids) for share in (0.0, 1.0)), key=accuracy)
+        mixed = climb(max((replace(best, word_share=share) for share in _WORD_SHARES), key=accuracy), grids)
+        best = mixed if accuracy(mixed) > accuracy(best) + _MIXING_GAIN else best
+    return replace(_calibrate(best, folds), instances=settings.instances), accuracy(best)
+
+
+def _matters(name: str, settings: Settings) -> bool:
+    reconstructs = settings.method not in {"eszsl", "sje"} and (
+        settings.method != "baseline" or settings.lam is not None
+    )
+    return {
+        "ridge": settings.method != "sje",
+        "penalty": reconstructs or settings.method != "baseline",
+        "width": reconstructs and settings.reconstruction == "kernel",
+        "doubt": settings.method == "posterior",
+    }[name]
+
+
+def _neighbours(settings: Settings, grids: dict[str, Any]) -> Iterator[Settings]:
+    for name, grid in grids.items():
+        place = grid.index(getattr(settings, name))
+        for value in grid[max(0, place - 1) : place + 2]:
+            yield replace(settings, **{name: value})
+
+
+def _closeness(points: np.ndarray, means: np.ndarray) -> np.ndarray:
+    return points @ means.T - (means**2).sum(axis=1) / 2
+
+
+def _calibrate(settings: Settings, folds: list[_Fold]) -> Settings:
+    """Set the precision by likelihood, the seen offset by harmonic mean, and the threshold by the share kept."""
+    solved = [(fold, *fold.solve(settings)) for fold in folds]
+    scores = [_closeness(points, solution.means) for _, solution, points in solved]
+    zero_shot = [
+        (s[f.is_unseen, f.first_unseen :], f.labels[f.is_unseen] - f.first_unseen)
+        for f, s in zip(folds, scores, strict=True)
+    ]
+    spread = float(np.mean([s.std(axis=1).mean() for s, _ in zero_shot])) or 1.0
+
+    def loss(precision: float) -> float:
+        return -sum(np.log(softmax(precision * s)[np.arange(len(y)), y] + 1e-4).sum() for s, y in zero_shot)
+
+    precision = float(min(np.geomspace(0.1, 20, 40) / spread, key=loss))
+    settings = replace(settings, precision=precision)
+
+    leads, right, is_unseen, fits = [], [], [], []
+    for (fold, solution, points), score, (unseen_scores, _) in zip(solved, scores, zero_shot, strict=True):
+        first = fold.first_unseen
+        leads.append(precision * (score[:, :first].max(axis=1) - score[:, first:].max(axis=1)))
+        winners = np.where(fold.is_unseen, first + score[:, first:].argmax(axis=1), score[:, :first].argmax(axis=1))
+        right.append(winners == fold.labels)
+        is_unseen.append(fold.is_unseen)
+        scorer = methods.scorer(solution.points, solution, np.arange(first, score.shape[1]), settings)
+        fits.append(scorer.fit(points[fold.is_unseen], precision * unseen_scores.max(axis=1)))
+    lead, correct, unseen = map(np.concatenate, (leads, right, is_unseen))
+
+    def harmonic(offset: float) -> float:
+        return harmonic_mean((correct & (lead > offset))[~unseen].mean(), (correct & (lead <= offset))[unseen].mean())
+
+    offset = 0.0 if unseen.all() else max(np.quantile(lead, np.linspace(0.02, 0.98, 49)), key=harmonic)
+    return replace(
+        settings, seen_offset=float(offset), fit_threshold=float(np.quantile(np.concatenate(fits), 1 - _KEPT))
+    )

@@ -1,0 +1,89 @@
+"""Features as .npz, or as .mat in the xlsa17 layout."""
+
+import itertools
+import json
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from extractors.pipeline import Batch
+from zsl_app.outputs.safe_text import for_terminal
+from zsl_common.errors import ZslError
+from zsl_common.files import StrPath, atomic, check_writable
+
+_MAT_BYTES = 2**31 - 1  # MATLAB's limit on a variable in this format
+
+
+def check_export_path(path: StrPath) -> None:
+    if Path(path).suffix.lower() not in {".npz", ".mat"}:
+        raise ZslError(f"Cannot export to {path}. End its name in .npz or .mat.")
+    check_writable(path)
+
+
+def check_export_size(path: StrPath, photos: int, size: int) -> None:
+    if Path(path).suffix.lower() == ".mat" and 4 * photos * size > _MAT_BYTES:
+        raise ZslError(f"{photos:,} photos of {size} features are over the 2 GiB limit of a .mat file. Export to .npz.")
+
+
+def export(path: StrPath, batches: Iterable[Batch]) -> None:
+    """Write a row for each readable photo. They wait on disk, since the header needs their number."""
+    with (
+        atomic(path) as draft,
+        tempfile.TemporaryFile(dir=draft.parent) as features,
+        tempfile.TemporaryFile("w+", dir=draft.parent) as names,
+    ):
+        count = size = longest = 0
+        for batch in batches:
+            paths = [str(photo) for photo, error in zip(batch.photos, batch.errors, strict=True) if not error]
+            names.write(json.dumps(paths) + "\n")
+            features.write(batch.features.astype("<f4").tobytes())
+            count, size, longest = count + len(paths), batch.features.shape[1], max([longest, *map(len, paths)])
+        if not count:
+            raise ZslError("No photo could be read, so there is nothing to export.")
+        features.seek(0)
+        names.seek(0)
+        groups = map(json.loads, names)
+        if draft.suffix.lower() == ".npz":
+            _write_npz(draft, features, groups, (count, size), longest)
+        else:
+            check_export_size(path, count, size)
+            _write_mat(draft, np.fromfile(features, "<f4").reshape(count, size), list(itertools.chain(*groups)))
+
+
+def _write_npz(
+    path: Path, features: IO[bytes], groups: Iterator[list[str]], shape: tuple[int, int], longest: int
+) -> None:
+    def member(name: str, dtype: str, shape: tuple[int, ...]) -> Any:
+        file = archive.open(f"{name}.npy", "w", force_zip64=True)
+        np.lib.format.write_array_header_1_0(file, {"descr": dtype, "fortran_order": False, "shape": shape})
+        return file
+
+    with zipfile.ZipFile(path, "w") as archive:
+        with member("features", "<f4", shape) as file:
+            shutil.copyfileobj(features, file, 1 << 20)
+        with member("paths", f"<U{longest}", shape[:1]) as file:
+            for paths in groups:
+                file.write(np.array(paths, f"<U{longest}").tobytes())
+
+
+def _write_mat(path: Path, features: np.ndarray, paths: list[str]) -> None:
+    from scipy.io import savemat
+
+    def cells(texts: Iterable[str]) -> np.ndarray:
+        return np.array([for_terminal(str(text)) for text in texts], object)[:, None]
+
+    classes, labels = np.unique([Path(photo).absolute().parent.name for photo in paths], return_inverse=True)
+    savemat(
+        path,
+        {
+            "features": features.T,
+            "labels": labels[:, None] + 1,
+            "image_files": cells(paths),
+            "class_names": cells(classes),
+        },
+    )

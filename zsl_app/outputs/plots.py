@@ -1,0 +1,66 @@
+"""The confusion plot and the paper's Figure 2."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from embeddings.names import phrase
+from zsl_app.outputs.safe_text import for_terminal
+from zsl_common.errors import ZslError
+from zsl_common.files import StrPath, atomic, check_writable
+
+_MAKER = "zsl plot"
+
+
+def check_plot_path(path: StrPath) -> None:
+    check_writable(path)
+    target = Path(path)
+    if target.suffix.lower() not in {".png", ".svg", ".pdf"}:
+        raise ZslError(f"Cannot write a plot to {path}. End its name in .png, .svg or .pdf.")
+    if target.suffix.lower() == ".png" and target.is_file() and _MAKER.encode() not in target.read_bytes()[:4096]:
+        raise ZslError(f"{path} is a picture that zsl did not make, and it is never overwritten. Choose another name.")
+
+
+def confusion(path: StrPath, classes: Sequence[str], counts: Sequence[Sequence[int]]) -> None:
+    side = min(30, 4 + 0.16 * len(classes))
+    figure, axes = _figure(side + 1, side)
+    photos = np.array(counts, float)
+    image = axes.imshow(100 * photos / photos.sum(axis=1, keepdims=True).clip(min=1), cmap="Blues", vmin=0, vmax=100)
+    names = [_plain(phrase(name)) for name in classes]
+    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=8)
+    axes.set_yticks(range(len(names)), names, fontsize=8)
+    axes.set(xlabel="Predicted class", ylabel="True class")
+    figure.colorbar(image, label="% of the true class's photos", shrink=0.6)
+    _save(figure, path)
+
+
+def virtual_instances(
+    path: StrPath, instances: Sequence[int], curves: Mapping[tuple[str, str], Sequence[float]]
+) -> None:
+    """Each curve ends with its closed-form accuracy, which is drawn as a dotted line."""
+    figure, axes = _figure(6.5, 4)
+    for name, (*drawn, closed_form) in curves.items():
+        (line,) = axes.plot(instances, drawn, marker="o", label=_plain(", ".join(name)))
+        axes.axhline(closed_form, color=line.get_color(), linestyle=":")
+    axes.set(xscale="log", xlabel="Virtual instances a class (dotted: closed form)", ylabel="Per-class top-1, %")
+    axes.set_xticks(instances, map(str, instances))
+    figure.legend(loc="outside right center", frameon=False)
+    _save(figure, path)
+
+
+def _plain(text: str) -> str:
+    return for_terminal(text).replace("$", r"\$")  # Matplotlib would read TeX between dollar signs
+
+
+def _figure(width: float, height: float) -> tuple[Any, Any]:
+    from matplotlib.figure import Figure
+
+    figure = Figure((width, height), dpi=110, layout="constrained")
+    return figure, figure.subplots()
+
+
+def _save(figure: Any, path: StrPath) -> None:
+    with atomic(path) as draft:
+        figure.savefig(draft, metadata={"Creator": _MAKER})

@@ -1,0 +1,69 @@
+"""One row for each prediction: as a table, CSV or JSON lines."""
+
+import csv
+import json
+from collections.abc import Callable, Sequence
+from typing import TextIO
+
+from zsl_app.api.classifier import Prediction
+from zsl_app.outputs.safe_text import for_spreadsheet, for_terminal, terminal_width
+from zsl_app.outputs.terminal import pad
+
+Writer = Callable[[Prediction], object]
+NO_CLASS = "(none of these)"
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None else round(score, 4)
+
+
+def jsonl_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
+    def write(it: Prediction) -> None:
+        ranked = [{"label": label, "score": _rounded(score)} for label, score in it.top]
+        row = {"path": it.path, "label": it.label, "score": _rounded(it.score), "top": ranked, "error": it.error}
+        file.write(json.dumps(row | {"origin": it.origin}) + "\n")
+
+    return write
+
+
+def csv_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
+    shown = for_terminal if file.isatty() else str
+    ranks = range(2, min(top, len(classes)) + 1)
+    writer = csv.writer(file)
+    writer.writerow(
+        ["path", "label", "score", "error", "origin", *(f"{key}_{n}" for n in ranks for key in ("label", "score"))]
+    )
+
+    def write(it: Prediction) -> None:
+        path = it.path or ""
+        path = path if for_spreadsheet(path) == path else f"./{path}"  # still the same file
+        runners_up = [value for label, score in it.top[1:] for value in (label, _rounded(score))]
+        cells = [path, it.label, _rounded(it.score), it.error, it.origin, *(runners_up or [None] * 2 * len(ranks))]
+        writer.writerow([shown(for_spreadsheet(cell)) if isinstance(cell, str) else cell for cell in cells])
+
+    return write
+
+
+def table_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
+    """The path comes last, so that rows line up without knowing the paths to come."""
+    widths = [terminal_width(for_terminal(label)) for label in classes[:1000]]
+    width = min(28, max(len(NO_CLASS), *widths))
+
+    def line(label: str, score: str, origin: str, rest: str) -> None:
+        file.write(f"{pad(for_terminal(label), width)}  {score:>5}  {origin:9}  {for_terminal(rest)}\n")
+
+    def write(it: Prediction) -> None:
+        if it.error:
+            line("(unreadable)", "", "", f"{it.path}  ({it.error})")
+        elif it.label is None:
+            line(NO_CLASS, "", "", f"{it.path}  (nearest: {it.top[0][0]})")
+        else:
+            others = ", ".join(f"{label} {score:.0%}" for label, score in it.top[1:] if score >= 0.005)
+            notes = "; ".join(filter(None, ["poor fit" * bool(it.poor_fit), others and f"or {others}"]))
+            line(it.label, f"{it.score:.0%}", it.origin or "", f"{it.path}  ({notes})" if notes else str(it.path))
+
+    line("label", "score", "class is", "photo")
+    return write
+
+
+WRITERS = {"table": table_writer, "csv": csv_writer, "jsonl": jsonl_writer}

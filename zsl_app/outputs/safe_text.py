@@ -1,0 +1,47 @@
+"""Users' text made harmless for wherever it is going."""
+
+import re
+import unicodedata
+from urllib.parse import quote
+
+import xxhash
+
+REJECTED_FOLDER = "_none of these"
+
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOT_IN_NAMES = re.compile(
+    rf'{_CONTROLS.pattern}|[/\\:*?"<>|%]|^[._ @$#]|[. ]$|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)).'
+)
+
+
+def for_terminal(text: str) -> str:
+    """Control codes and bytes that are not UTF-8, spelled out."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1].replace("\\udc", "\\x"), text)
+
+
+def terminal_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def for_spreadsheet(text: str) -> str:
+    """With an apostrophe before anything that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_spreadsheet(text: str) -> str:
+    return text.removeprefix("'") if _FORMULA.match(text) else text
+
+
+def folder_name(label: str) -> str:
+    """One visible folder, on any system. Characters that cannot be used are percent-encoded, so labels stay apart."""
+
+    def encode(match: re.Match[str]) -> str:
+        return f"%{ord(match[0]):02X}" if match[0].isascii() else quote(match[0], errors="surrogateescape")
+
+    name = _NOT_IN_NAMES.sub(encode, label).encode()
+    if len(name) > 200:
+        return f"{name[:180].decode(errors='ignore')}-{xxhash.xxh32_hexdigest(name)}"
+    return name.decode()

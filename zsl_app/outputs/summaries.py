@@ -1,0 +1,94 @@
+"""Results as text for people: the closing summary, explanations, evaluations and the paper's tables."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from zsl_app.outputs.safe_text import for_terminal
+from zsl_app.outputs.terminal import table
+
+if TYPE_CHECKING:
+    from zsl_app.api.classifier import Prediction
+    from zsl_app.api.evaluation import Evaluation
+    from zsl_app.api.experiments import Results
+    from zsl_app.classes.class_set import Explanation
+
+_CLASSES_SHOWN = 12
+
+
+class Tally:
+    """Counts predictions as they pass."""
+
+    def __init__(self) -> None:
+        self.labels: Counter[str] = Counter()
+        self.rejected = self.unreadable = 0
+
+    def add(self, prediction: "Prediction") -> None:
+        if prediction.error:
+            self.unreadable += 1
+        elif prediction.label is None:
+            self.rejected += 1
+        else:
+            self.labels[prediction.label] += 1
+
+    def text(self, seconds: float) -> str:
+        shown = self.labels.most_common(_CLASSES_SHOWN)
+        rest = (f"in {len(self.labels) - len(shown)} other classes", self.labels.total() - sum(n for _, n in shown))
+        counts = [*shown, rest, ("none of these", self.rejected), ("could not be read", self.unreadable)]
+        total = sum(count for _, count in counts)
+        lines = [f"{count:>8,}  {for_terminal(label)}" for label, count in counts if count and total > 1]
+        return "\n".join([f"{total:,} photo{'s' * (total != 1)} in {seconds:.1f} s", *lines])
+
+
+def explanations(items: Iterable["Explanation"]) -> str:
+    lines = []
+    for item in items:
+        lines.append(f"{item.label}  ({item.origin}, transferability {item.transferability:.2f})")
+        lines += [f"  means       {gloss} ({share:.0%})" for gloss, share in item.senses]
+        lines.append("  built from  " + ", ".join(f"{name} {weight:.2f}" for name, weight in item.built_from))
+    return "\n".join(map(for_terminal, lines))
+
+
+def evaluation(result: "Evaluation") -> str:
+    setup = [result.extractor or "precomputed features", " + ".join(result.semantics), result.settings["method"]]
+    lines = [
+        f"{result.dataset}: {result.seen_classes} seen and {len(result.classes)} unseen (split: {result.split})",
+        ", ".join(setup) + ", adapted to the test photos" * result.adapted,
+        "",
+        f"Per-class top-1  {result.per_class_accuracy:.1f}",
+        f"Per-image top-1  {result.per_image_accuracy:.1f}",
+    ]
+    if both := result.generalized:
+        lines.append(
+            "Generalized      seen {seen:.1f}, unseen {unseen:.1f}, harmonic mean {harmonic_mean:.1f}".format(**both)
+        )
+    if result.pretrained_classes:
+        lines.append(f"The backbone was pretrained on {len(result.pretrained_classes)} of the unseen classes.")
+    rows = [(it.name, it.photos, it.accuracy, f"{it.transferability:.2f}", it.pretrained) for it in result.classes]
+    parts = [
+        "\n".join(map(for_terminal, lines)),
+        table(["unseen class", "photos", "top-1", "transferability", "pretrained on"], rows),
+    ]
+    if result.most_confused:
+        parts.append(table(["class", "taken for", "photos"], result.most_confused))
+    return "\n\n".join(parts)
+
+
+def experiments(results: "Results", instances: Iterable[int]) -> str:
+    def methods(rows: dict[tuple[str, str, str], dict[str, float]], names: list[str]) -> str:
+        return table(
+            ["data set", "features", "semantics", *names], [[*key, *map(row.get, names)] for key, row in rows.items()]
+        )
+
+    curves = [[*key, *curve] for key, curve in results.instances.items()]
+    sections = {
+        "Table I: features, semantics and method": methods(results.single, ["baseline", "glap1", "glap2", "posterior"]),
+        "Table II: class means in place of seen photos": methods(results.single, ["glap2", "glap3"]),
+        "Table III: concatenated features": methods(
+            results.concatenated, ["sje", "eszsl", "baseline", "glap1", "glap2", "glap3", "posterior"]
+        ),
+        "Figure 2: virtual instances a class": table(
+            ["data set", "method", *map(str, instances), "closed form"], curves
+        ),
+    }
+    return "\n\n".join(f"### {title}\n\n{text}" for title, text in sections.items())
