@@ -15,7 +15,7 @@ _LIKE_LIST = 10.0
 _LIKE_DESCRIPTION = 30.0
 _COMMON_USE = 0.5
 _PHOTOGRAPHED = 0.3
-_ABSTRACT = -1.0
+_ABSTRACT = -3.0  # and never photographed
 _KIND_OF_PERSON = -2.0
 _EACH_SPELLING = 3.0  # the name and a synonym agree on it
 _SENSE_WEIGHT = {True: 2.5, False: 0.5}  # in the class's vector, where the name has 1
@@ -125,6 +125,6 @@ def _candidates(wordnet: WordNet, spellings: list[str]) -> tuple[dict[int, float
                     odds |= dict.fromkeys(wordnet.senses(part), length + (stop == len(words)))
     for sense in odds:
         flags = int(wordnet.flags[sense])
-        odds[sense] += _ABSTRACT * (not flags & Flag.PHYSICAL)
+        odds[sense] += _ABSTRACT * (not flags & (Flag.PHYSICAL | Flag.IMAGENET_22K))
         odds[sense] += _KIND_OF_PERSON * bool(flags & wordnet.flags[wordnet.parents[sense]] & Flag.PERSON)
     return odds, whole

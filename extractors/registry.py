@@ -17,7 +17,7 @@ class Backbone:
     model: str
     layer: Literal["pooled", "logits"] = "pooled"
     library: Literal["timm", "torchvision"] = "timm"
-    int8: bool = False  # set only where accuracy in int8 has been measured
+    int8: bool = False  # for a ConvNeXt whose accuracy in int8 has been measured
     checkpoint: Path | None = None
 
 
