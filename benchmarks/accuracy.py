@@ -114,11 +114,11 @@ def rejection(it):
         listed = np.random.default_rng(seed).permutation(len(it.classes)) < len(it.classes) / 2
         names, inside = [name for name, keep in zip(it.classes, listed, strict=True) if keep], listed[it.labels]
         scorer = it.seen().named([ClassSpec(name) for name in names]).scorer
-        points, scores = scorer(it.features)
+        _, scores = scorer(it.features)
         kept = it.predict(classifier=Classifier(names, **it.options), reject=True) >= 0
         results.append(
             [
-                roc_auc_score(inside, scorer.fit(points, scores.max(axis=1))),
+                roc_auc_score(inside, scorer.fit(it.features, scores.max(axis=1))),
                 kept[inside].mean(),
                 1 - kept[~inside].mean(),
             ]

@@ -12,27 +12,31 @@ from pathlib import Path
 
 import numpy as np
 import timm.data
+from tokenizers import Tokenizer
 
 from embeddings import wordnet as shipped
 from embeddings.encoders import DEFAULT, open_encoder
 from embeddings.names import identity
 from embeddings.senses import sense_vectors
+from embeddings.sentences import REPO
 from embeddings.wordnet import Flag, WordNet, word_key
 from extractors import registry
 from extractors.network import Network
 from zsl_app.glap.settings import Settings
 from zsl_app.model import DEFAULT_FILE, Model
 from zsl_common import tensors
+from zsl_common.downloads import from_hub
 
 PHYSICAL, PERSON, PEOPLE, HOMINID = "n00001930", "n00007846", "n07942152", "n02471762"
 ABUSIVE_USAGE = {6717170, 6718862, 7124340}  # WordNet's marks for disparagement, ethnic slurs and obscenity
 # Words that WordNet does not mark, yet nobody wants to read beside their photo.
 UNMARKED = re.compile(
-    r"\b(bitch|cock|coon|jackass|ass|nigger\w*|negro\w*|kaffir|kafir|squaw\w*|hottentot\w*|blackamoor|jew|jew's|jewfish|jewbush|gypsy|golliwog|darky|chinaman|pussy|dildo|dago|mammy)\b",
+    r"\b(bitch|cock|coon|jackass|ass|nigger\w*|negro\w*|kaffir|kafir|squaw\w*|hottentot\w*|blackamoor"
+    r"|jew|jew's|jewfish|jewbush|gypsy|golliwog+|dick|bastard|kaffer\w*|fagot\w*|slave|darky|chinaman|pussy|dildo|dago|mammy)\b",
     re.IGNORECASE,
 )
 ANIMAL, ARTIFACT, FOOD, OBJECT, PLANT = 5, 6, 13, 17, 20  # WordNet's lexicographer files
-SETTINGS = Settings(penalty=0.5, width=1.0, precision=0.85, fit_threshold=4.0)
+SETTINGS = Settings(penalty=0.5, width=1.0, precision=0.85, fit_threshold=3.8)
 
 
 @dataclass
@@ -127,6 +131,7 @@ def vocabulary(wordnet: WordNet, synsets: list[Synset], network: Network) -> lis
     lengths = network.classifier()[2]
     learnt = np.zeros(len(synsets), bool)
     learnt[wordnet.from_ids(network.wordnet_ids)[lengths > 0.85 * np.median(lengths)]] = True
+    tokenizer = Tokenizer.from_file(str(from_hub(REPO, "tokenizer.json"))).compile()  # it splits rare words
     chosen = {}
     for sense, synset in enumerate(synsets):
         flags, parent = int(wordnet.flags[sense]), int(wordnet.parents[sense])
@@ -134,6 +139,11 @@ def vocabulary(wordnet: WordNet, synsets: list[Synset], network: Network) -> lis
             continue
         kinds, siblings = wordnet.kinds(sense), wordnet.kinds(parent)
         is_seen = learnt[sense] and synset.file in {ANIMAL, ARTIFACT, FOOD, OBJECT, PLANT}
+        name = wordnet.label(sense)
+        common = wordnet.senses(name).get(sense, 0) > 0
+        if len(kinds) > 8 and not common and len(tokenizer.encode(name.split()[-1], padding=None).ids) > 3:
+            continue  # a specialist's word for a group, such as "odonate": its kinds and its parent say it better
+        is_seen |= common and synset.file == ANIMAL and bool(flags & Flag.IMAGENET_22K)
         is_kin = (
             len(kinds) == 1 and len(siblings) < 60 and learnt[siblings].sum() >= 2 and not flags & Flag.IMAGENET_22K
         )
@@ -143,7 +153,9 @@ def vocabulary(wordnet: WordNet, synsets: list[Synset], network: Network) -> lis
                 chosen[key] = sense
     # A class that the backbone never saw is no rival to a seen one of the same name.
     uses = Counter(name for name, _ in chosen)
-    senses = [sense for (name, _), sense in chosen.items() if learnt[sense] or uses[name] == 1]
+    senses = [
+        sense for (name, _), sense in chosen.items() if wordnet.flags[sense] & Flag.IMAGENET_22K or uses[name] == 1
+    ]
     return [PERSON, *(f"n{synsets[sense].offset:08}" for sense in senses)]
 
 

@@ -99,9 +99,9 @@ class Classifier:
             raise ZslError(f"The number of top classes must be at least 1, not {top}.")
         scorer, labels = self._classes.scorer, self.classes
         batches = self.features.stream(photos, exclude=exclude)
-        for batch, points, logits, best in scores.score(batches, scorer, self._examples, adapt=adapt):
+        for batch, logits, best in scores.score(batches, scorer, self._examples, adapt=adapt):
             probabilities = softmax(logits)
-            poor = (~scorer.fits(points, best)).tolist() if reject or judge_fit else [None] * len(best)
+            poor = (~scorer.fits(batch.features, best)).tolist() if reject or judge_fit else [None] * len(best)
             for row, features in enumerate(batch.features if self._labelled else ()):
                 if (place := self._labelled.get(_fingerprint(features))) is not None:  # an example keeps its label
                     probabilities[row], poor[row] = np.arange(len(labels)) == place, poor[row] and False

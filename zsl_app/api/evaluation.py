@@ -128,7 +128,7 @@ def predictions(
 ) -> tuple[np.ndarray, np.ndarray]:
     labels: list[int] = []
     scored = scores.score(source.batches(mask, labels), trained.class_set(model, classes).scorer, None, adapt=adapt)
-    predicted = [logits.argmax(axis=1) for _, _, logits, _ in scored]
+    predicted = [logits.argmax(axis=1) for _, logits, _ in scored]
     if not labels:
         raise ZslError("The unseen classes have no readable photos to test on. Choose others with --unseen.")
     return source.places(classes)[labels], np.concatenate(predicted)

@@ -20,8 +20,8 @@ _FITTED_PHOTOS, _FITTED_CELLS = 20_000, 10_000_000  # a larger folder is adapted
 
 def score(
     batches: Iterable[Batch], scorer: Scorer, examples: Evidence | None, *, adapt: bool
-) -> Iterator[tuple[Batch, np.ndarray, np.ndarray, np.ndarray]]:
-    """Each batch with its points, its scores, and each photo's best score before adaptation, which judges its fit."""
+) -> Iterator[tuple[Batch, np.ndarray, np.ndarray]]:
+    """Each batch with its scores, and each photo's best score before adaptation, which judges its fit."""
 
     def plain(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         points, scores = scorer(features)
@@ -32,8 +32,8 @@ def score(
         for batch in pieces:
             # While the cores are busy with photos, idle BLAS threads would spin in their way.
             with _blas().limit(limits=1) if batch.computed > 1 else nullcontext():
-                points, scores = plain(batch.features)
-            yield batch, points, scores, scores.max(axis=1)
+                _, scores = plain(batch.features)
+            yield batch, scores, scores.max(axis=1)
         return
 
     with _Spool(pieces) as spool:
@@ -46,7 +46,7 @@ def score(
             if folder:
                 scores += folder.gain(points)
                 scores[rows % step == 0] = folder.scores[rows[rows % step == 0] // step]
-            yield batch, points, scores, best
+            yield batch, scores, best
 
 
 def _split(batch: Batch, size: int) -> Iterator[Batch]:

@@ -22,6 +22,7 @@ from zsl_common.files import built, reading_built
 
 _RELATED = {True: 0.1, False: 0.05}  # added similarity: for a sense's siblings, or the kinds of a word in a phrase
 _BREADTH = 0.45  # each of the n seen classes that a name covers weighs n to the minus this
+_FAMILIARITY = 0.4
 _CLAIM = 0.3  # the share at which a sense takes its kinds away from broader classes in the list
 
 
@@ -42,7 +43,7 @@ class Pretrained:
     def named(self, classes: Sequence[ClassSpec]) -> ClassSet:
         understood = meanings(self.encoder, self.wordnet, classes, self.row_of >= 0)
         senses = [meaning.senses if meaning.whole else {} for meaning in understood]
-        return self._class_set([spec.name for spec in classes], senses, self._build(understood, _BREADTH))
+        return self._class_set([spec.name for spec in classes], senses, self._build(understood, listed=True))
 
     def vocabulary(self) -> ClassSet:
         """The built-in classes. They take seconds to build, so they are kept."""
@@ -52,8 +53,7 @@ class Pretrained:
             vectors = sense_vectors(self.encoder, self.wordnet, senses)
             known = ~np.isnan(vectors[:, 0])
             pairs = zip(vectors[known], senses[known].tolist(), strict=True)
-            # Without a list to go by, a broad class is as likely as all its kinds together.
-            classes = self._build([Meaning(vector, {sense: 1.0}, whole=True) for vector, sense in pairs], breadth=0)
+            classes = self._build([Meaning(vector, {sense: 1.0}, whole=True) for vector, sense in pairs], listed=False)
             for name, array in (vars(classes) | {"senses": senses[known]}).items():
                 np.save(folder / f"{name}.npy", array)
             (folder / "labels.txt").write_text("\n".join(self._distinct_labels(senses[known].tolist())), "utf-8")
@@ -80,11 +80,17 @@ class Pretrained:
             raise ZslError(f"The {self.encoder.source} vectors know none of the backbone's classes. Choose others.")
         return vectors
 
-    def _build(self, understood: Sequence[Meaning], breadth: float) -> neighbours.Built:
+    def _build(self, understood: Sequence[Meaning], *, listed: bool) -> neighbours.Built:
         @cache
         def rows(sense: int) -> np.ndarray:
             found = self.row_of[self.wordnet.kinds(sense)]
             return found[found >= 0]
+
+        def weight(sense: int, kinds: int) -> float:
+            """A user's classes are about equally likely. In the vocabulary, broad and common words are likelier."""
+            if listed:
+                return kinds**-_BREADTH
+            return (1 + self.wordnet.senses(self.wordnet.label(sense)).get(sense, 0)) ** _FAMILIARITY
 
         # With both "dog" and "beagle" in the list, beagles belong to the narrower class.
         narrowest = np.full(len(self.senses), np.inf)
@@ -106,11 +112,12 @@ class Pretrained:
                 own = rows(sense)[narrowest[rows(sense)] >= len(self.wordnet.kinds(sense))]
                 if meaning.whole and len(own):
                     covered.append(own)
-                    cover.append(np.full(len(own), share * len(own) ** -breadth, np.float32))
+                    cover.append(np.full(len(own), share * weight(sense, len(own)), np.float32))
                     seen_share += share
             kinships.append(neighbours.Kinship(np.concatenate(covered), np.concatenate(cover), seen_share, related))
         vectors = np.array([meaning.vector for meaning in understood], np.float32)
-        return neighbours.build(self.classifier, self._seen_vectors(), vectors, kinships, self.model.settings)
+        kinds = np.flatnonzero(np.isfinite(narrowest) & listed)
+        return neighbours.build(self.classifier, self._seen_vectors(), vectors, kinships, kinds, self.model.settings)
 
     def _class_set(self, labels: list[str], senses: list[dict[int, float]], classes: neighbours.Built) -> ClassSet:
         origins = [origin(share > 0.5) for share in classes.seen_shares.tolist()]

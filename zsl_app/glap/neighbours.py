@@ -20,6 +20,7 @@ _COSINE = 15.0  # against the mixture's 1
 _MIXTURE_POWER = 1.25
 _BIAS = 0.5  # the rest of a classifier's bias is the class's frequency in ImageNet
 _RIVAL_COSINES = (0.15, 0.55)
+_KIND_MARGIN = 2.0  # the best of many kinds is high by chance
 _DENSE_CELLS = 4_000_000  # a smaller mixture is quicker dense, and needs no SciPy
 
 
@@ -51,10 +52,16 @@ class Built:
     weights: np.ndarray
     seen_shares: np.ndarray
     transferability: np.ndarray
+    kinds: np.ndarray  # the seen classes that surely belong to some listed class
 
 
 def build(
-    classifier: Classifier, seen: np.ndarray, unseen: np.ndarray, kinships: Sequence[Kinship], settings: Settings
+    classifier: Classifier,
+    seen: np.ndarray,
+    unseen: np.ndarray,
+    kinships: Sequence[Kinship],
+    kinds: np.ndarray,
+    settings: Settings,
 ) -> Built:
     """Steps 1 and 2 for unit vectors `unseen`. A zero row of `seen` is a class that cannot be a neighbour."""
     trained = (classifier.lengths / np.median(classifier.lengths)) ** _TRAINED_POWER
@@ -87,6 +94,7 @@ def build(
         np.concatenate(weights, dtype=np.float32),
         np.array([kinship.seen_share for kinship in kinships], np.float32),
         np.concatenate(explained),
+        kinds,
     )
 
 
@@ -111,6 +119,11 @@ def scorer(classifier: Classifier, built: Built, settings: Settings) -> Scorer:
     def best_rival(points: np.ndarray) -> np.ndarray:
         return precision * (points @ classifier.rows.T / classifier.lengths).max(axis=1)
 
+    def best_kind(features: np.ndarray, points: np.ndarray) -> np.ndarray:
+        kinds, own = built.kinds, classifier.rows[built.kinds].T
+        logits, cosines = features @ own + _BIAS * classifier.bias[kinds], points @ own / classifier.lengths[kinds]
+        return settings.precision * (logits + _COSINE * cosines - _KIND_MARGIN).max(axis=1, initial=-np.inf)
+
     zero_shot = 1 - built.seen_shares  # such a class is less sure of itself, so photos move it further
     return Scorer(
         partial(balance, parts=classifier.parts),
@@ -124,4 +137,5 @@ def scorer(classifier: Classifier, built: Built, settings: Settings) -> Scorer:
         slack=1.5 * (1 + zero_shot),
         mixture=mixture,
         temperature=1 / settings.precision,
+        best_kind=best_kind,
     )

@@ -57,6 +57,8 @@ class Scorer:
     slack: np.ndarray  # (classes,): how far off each class's scores may be
     mixture: Mixture | None = None
     temperature: float = 1.0  # of the mixture
+    # A photo is far from the mean of a broad class, yet fits it if it fits any one of its kinds.
+    best_kind: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
 
     def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points (photos, dimensions) and scores (photos, classes), whose softmax is the calibrated probability."""
@@ -66,13 +68,16 @@ class Scorer:
             scores += self.mixture(features) / self.temperature
         return points, scores
 
-    def fit(self, points: np.ndarray, best: np.ndarray) -> np.ndarray:
-        """How much better the best listed class explains each photo than the background does."""
+    def fit(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """How much better the list explains each photo than the background does, given its `best` score."""
+        points = self.embed(features)
+        if self.best_kind:
+            best = np.maximum(best, self.best_kind(features, points))
         return best - self.background.score(points).clip(self.background.low, self.background.high)
 
-    def fits(self, points: np.ndarray, best: np.ndarray) -> np.ndarray:
-        """Whether `fit` reaches the threshold. The background is costly, and its bounds settle most photos."""
+    def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """Whether `fit` reaches the threshold. The background is costly, and its bound settles most photos."""
         fits = best - self.background.high >= self.fit_threshold
-        if (open_ := ~fits & (best - self.background.low >= self.fit_threshold)).any():
-            fits[open_] = self.fit(points[open_], best[open_]) >= self.fit_threshold
+        if not fits.all():
+            fits[~fits] = self.fit(features[~fits], best[~fits]) >= self.fit_threshold
         return fits

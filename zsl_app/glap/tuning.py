@@ -147,7 +147,7 @@ def _calibrate(settings: Settings, folds: list[_Fold]) -> Settings:
         winners = np.where(fold.is_unseen, first + score[:, first:].argmax(axis=1), score[:, :first].argmax(axis=1))
         right.append(winners == fold.labels)
         is_unseen.append(fold.is_unseen)
-        scorer = methods.scorer(solution.points, solution, np.arange(first, score.shape[1]), settings)
+        scorer = methods.scorer(np.asarray, solution, np.arange(first, score.shape[1]), settings)
         fits.append(scorer.fit(points[fold.is_unseen], precision * unseen_scores.max(axis=1)))
     lead, correct, unseen = map(np.concatenate, (leads, right, is_unseen))
 
