@@ -1,7 +1,7 @@
 """Parity and speed on a CUDA GPU, with seeded weights and no network:  python benchmarks/gpu.py
 
 The rival is timm's recipe at its best: half precision, channels-last, every core as a loader worker, normalising on
-the device, and the quickest of three batch sizes. Both sides are timed once they are loaded, in turns.
+the device, and the quickest of several batch sizes. Both sides are timed once they are loaded, in turns.
 """
 
 import argparse
@@ -111,7 +111,7 @@ def speed(name, checkpoints, folder, batches):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--extractors", nargs="+", default=list(registry.BACKBONES), choices=list(registry.BACKBONES))
-    parser.add_argument("--photos", type=int, default=20_000, help="small ones; a twentieth as many are 12 MP")
+    parser.add_argument("--photos", type=int, default=20_000, help="small ones; a thirtieth as many are 12 MP")
     args = parser.parse_args()
     print(f"{torch.cuda.get_device_name()}, {usable_cores()} cores, torch {torch.__version__}")
     with tempfile.TemporaryDirectory() as scratch:
@@ -120,14 +120,14 @@ def main():
         awkward = awkward_photos(work / "awkward")
         folders = {
             "500 px": (make_photos(work / "small", args.photos, SMALL), (64, 128, 256)),
-            "12 MP": (make_photos(work / "large", args.photos // 20, LARGE, scenes=8), (4, 16, 64)),
+            "12 MP": (make_photos(work / "large", args.photos // 30, LARGE, scenes=8), (2, 8)),
         }
         cosines, speeds = {}, []
         for name in args.extractors:
             checkpoints = {name: seeded_checkpoint(registry.BACKBONES[name], work / f"{name}.pth")}
             cosines[name] = parity(name, checkpoints, awkward)
             for kind, (folder, batches) in folders.items():
-                if kind == "500 px" or name == args.extractors[0]:  # large photos are bound by decoding alone
+                if kind == "500 px" or name == registry.DEFAULT:  # large photos are bound by decoding alone
                     speeds.append([name, kind, *speed(name, checkpoints, folder, batches)])
                     print(speeds[-1], file=sys.stderr)
     rows = [[name, *(f"{cosine:.5f}" for cosine in row)] for name, row in cosines.items()]

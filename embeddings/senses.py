@@ -1,5 +1,6 @@
 """What each class name means: its WordNet senses, chosen with the rest of the list, and its semantic vector."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from embeddings.encoders import DEFAULT, Encoder, blend, require_known
 from embeddings.names import phrase
-from embeddings.wordnet import Flag, WordNet
+from embeddings.wordnet import Flag, WordNet, load_wordnet
+
+log = logging.getLogger("zsl")
 
 # Log-odds for a sense, per unit of each kind of evidence. docs/method.md says how they were chosen.
 _LIKE_NAME = {True: 2.0, False: 10.0}  # by whether the whole name is a WordNet word, or only a part of it
@@ -53,6 +56,11 @@ def name_vectors(encoder: Encoder, classes: Sequence[ClassSpec]) -> tuple[np.nda
     names, descriptions = [], []
     for spellings, _ in texts:
         parts = np.stack([next(vectors) for _ in range(len(spellings) + 1)])
+        for other in load_wordnet().other_names(spellings[0]) if np.isnan(parts[:, 0]).all() else ():
+            if " " not in other and not np.isnan(vector := encoder.encode([other])[0]).any():
+                log.info("The vectors lack %r, so WordNet's %r stands for it.", spellings[0], other)
+                parts[0] = vector
+                break
         names.append(blend(parts, np.array([1] + [1 / len(spellings)] * (len(spellings) - 1) + [1])))
         descriptions.append(parts[-1])
     return require_known(encoder, [spec.name for spec in classes], np.stack(names)), np.stack(descriptions)

@@ -30,6 +30,10 @@ def word_key(text: str) -> str:
     return re.sub(r"\W", "", identity(re.sub(r"'s\b", "", text)))
 
 
+def _singulars(word: str) -> list[str]:
+    return [word.removesuffix(end) + stem for end, stem in _PLURALS if word.endswith(end) and not word.endswith("ss")]
+
+
 class WordNet:
     def __init__(self, arrays: dict[str, np.ndarray], irregular_plurals: dict[str, str]) -> None:
         self.arrays, self._irregular = arrays, irregular_plurals
@@ -39,16 +43,21 @@ class WordNet:
     def senses(self, text: str) -> dict[int, int]:
         """The senses of a word or phrase, singular or plural, each with how often it is used in WordNet's corpus."""
         key, (*first, last) = word_key(text), text.lower().split() or [""]
-        singulars = [
-            key.removesuffix(end) + stem for end, stem in _PLURALS if key.endswith(end) and not key.endswith("ss")
-        ]
         found: dict[int, int] = {}
-        for form in (key, word_key("".join(first) + self._irregular.get(last, last)), *singulars):
+        for form in (key, word_key("".join(first) + self._irregular.get(last, last)), *_singulars(key)):
             place = bisect.bisect_left(self._words, form)
             if self._words[place : place + 1] == [form]:
                 start, stop = self.arrays["word_starts"][place : place + 2]
                 found = dict(self.arrays["word_senses"][start:stop].tolist()) | found
         return found
+
+    def other_names(self, text: str) -> list[str]:
+        """What else a word with one sense is called. A definition of one word counts: Geococcyx is "roadrunners"."""
+        if len(senses := list(self.senses(text))) != 1:
+            return []
+        name, definition, _ = self.texts(senses[0])
+        names = [*_singulars(text), self.label(senses[0])] if name == self.label(senses[0]) else []
+        return names + ([] if " " in definition else [definition, *_singulars(definition)])
 
     def from_ids(self, ids: Sequence[str]) -> np.ndarray:
         """Senses for ImageNet's ids, such as `n02084071`; -1 for one that WordNet lacks."""
@@ -93,5 +102,5 @@ class WordNet:
 
 
 @cache
-def wordnet() -> WordNet:
+def load_wordnet() -> WordNet:
     return WordNet(*tensors.read(FILE, KIND, VERSION))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from embeddings.encoders import DEFAULT, open_encoder
 from embeddings.senses import ClassSpec, meanings
-from embeddings.wordnet import Flag, wordnet
+from embeddings.wordnet import Flag, load_wordnet
 from extractors.network import Network
 
 
@@ -22,7 +22,7 @@ def pretrained_on(names: Sequence[str], networks: Sequence[Network] | None) -> l
             corpus |= Flag.IMAGENET_1K
     if not corpus:
         return ["unknown"] * len(names)
-    lexicon = wordnet()
+    lexicon = load_wordnet()
     seen = lexicon.flags & int(corpus) > 0
     answers: list[str | None] = []
     photographed = lexicon.flags & int(Flag.IMAGENET_22K) > 0

@@ -11,7 +11,7 @@ import xxhash
 from embeddings.encoders import DEFAULT, open_encoder
 from embeddings.names import identity
 from embeddings.senses import ClassSpec, Meaning, meanings, sense_vectors
-from embeddings.wordnet import wordnet
+from embeddings.wordnet import load_wordnet
 from extractors.network import Network
 from zsl_app import __version__
 from zsl_app.classes.class_set import SOURCES_SHOWN, ClassSet, Explanation, origin
@@ -30,7 +30,7 @@ class Pretrained:
     """The seen classes of a model that had no training photos."""
 
     def __init__(self, model: Model, networks: Sequence[Network]) -> None:
-        self.model, self.wordnet = model, wordnet()
+        self.model, self.wordnet = model, load_wordnet()
         self.encoder = open_encoder(model.vectors or DEFAULT)
         ids, self.classifier = _joint_classifier(networks)
         self.senses = self.wordnet.from_ids(ids)
@@ -117,7 +117,15 @@ class Pretrained:
             kinships.append(neighbours.Kinship(np.concatenate(covered), np.concatenate(cover), seen_share, related))
         vectors = np.array([meaning.vector for meaning in understood], np.float32)
         kinds = np.flatnonzero(np.isfinite(narrowest) & listed)
-        return neighbours.build(self.classifier, self._seen_vectors(), vectors, kinships, kinds, self.model.settings)
+        return neighbours.build(
+            self.classifier,
+            self._seen_vectors(),
+            vectors,
+            kinships,
+            self.model.settings,
+            kinds=kinds,
+            certain=not listed,
+        )
 
     def _class_set(self, labels: list[str], senses: list[dict[int, float]], classes: neighbours.Built) -> ClassSet:
         origins = [origin(share > 0.5) for share in classes.seen_shares.tolist()]

@@ -4,7 +4,7 @@ A built mean is a prior worth a few photos. With n photos that sum to s, the cla
 (prior mu + s) / (prior + n), and its score changes by the difference between the two Gaussians.
 """
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,39 +16,36 @@ _EVEN = (0.8, 0.9)  # of the perplexity of a folder's class shares, relative to 
 _SKEWED = 0.6  # below this, classes that seem absent are marked down
 
 
-@dataclass(frozen=True)
 class Evidence:
-    """Photos gathered for each class."""
+    """Photos gathered for each class. `shares` (photos, classes), dense or sparse, is how far each belongs to each."""
 
-    prior_means: np.ndarray
-    pull: Pull
-    sums: np.ndarray  # (classes, dimensions)
-    counts: np.ndarray
-
-    @classmethod
-    def gather(cls, means: np.ndarray, pull: Pull, points: np.ndarray, shares: np.ndarray) -> "Evidence":
-        """`shares` (photos, classes) is how far each photo belongs to each class."""
-        return cls(pull.length * means, pull, shares.T @ points, shares.sum(axis=0))
+    def __init__(self, means: np.ndarray, pull: Pull, points: np.ndarray, shares: Any) -> None:
+        self._prior_means, self._pull = pull.length * means, pull
+        self.counts = shares.sum(axis=0)
+        self._total = pull.prior * self._prior_means + shares.T @ points
+        # A photo's own noise lengthens the mean that it joins, by more the more dimensions there are.
+        self._squares = (self._total**2).sum(axis=1) - pull.denoise * ((shares**2).T @ (points**2).sum(axis=1))
 
     def gain(self, points: np.ndarray, own: np.ndarray | None = None) -> np.ndarray:
         """The change in scores. `own` takes a photo's shares back out, so that it cannot vouch for itself."""
-        total = self.pull.prior * self.prior_means + self.sums
-        products, squares, counts = points @ total.T, (total**2).sum(axis=1), self.counts
+        pull, products, squares, counts = self._pull, points @ self._total.T, self._squares, self.counts
         if own is not None:
             lengths = (points**2).sum(axis=1, keepdims=True)
-            squares = squares - 2 * own * products + own**2 * lengths
+            squares = squares - 2 * own * products + (1 + pull.denoise) * own**2 * lengths
             products, counts = products - own * lengths, counts - own
-        weight = self.pull.prior + counts
+        weight = pull.prior + counts
         after = products / weight - squares / weight**2 / 2
-        before = points @ self.prior_means.T - (self.prior_means**2).sum(axis=1) / 2
-        return (self.pull.precision * (after - before - self.pull.toll * counts / weight)).astype(np.float32)
+        before = points @ self._prior_means.T - (self._prior_means**2).sum(axis=1) / 2
+        return (pull.precision * (after - before - pull.toll * counts / weight)).astype(np.float32)
 
 
 def from_examples(scorer: Scorer, points: np.ndarray, labels: np.ndarray) -> Evidence:
-    sums = np.zeros(scorer.means.shape, np.float32)
-    np.add.at(sums, labels, points)
-    counts = np.bincount(labels, minlength=len(sums)).astype(np.float32)
-    return Evidence(scorer.examples_pull.length * scorer.means, scorer.examples_pull, sums, counts)
+    from scipy.sparse import csr_array
+
+    shares = csr_array(
+        (np.ones(len(labels), np.float32), (np.arange(len(labels)), labels)), (len(labels), len(scorer.means))
+    )
+    return Evidence(scorer.means, scorer.examples_pull, points, shares)
 
 
 class Folder:
@@ -69,7 +66,7 @@ class Folder:
         self.scores = scores  # of the photos that it was fitted on
         for _ in range(_ROUNDS):
             own = softmax(self.scores)
-            self._evidence = Evidence.gather(scorer.means, scorer.folder_pull, points, own)
+            self._evidence = Evidence(scorer.means, scorer.folder_pull, points, own)
             moved = scores + self._gain(points, own)
             for _ in range(3 if slack.any() else 0):
                 counts = softmax(moved + self._offsets).sum(axis=0)

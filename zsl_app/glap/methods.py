@@ -134,7 +134,11 @@ def scorer(
     # No photo is judged against less than the centre of all seen classes, whose score is 0.
     background = Background(best_rival, -settings.precision / 2 if solution.cosine else 0, np.inf)
     is_seen = listed < len(seen)
-    pull = Pull(4, 1, settings.precision, 0.25 * float(squares[listed].mean()))
+    if solution.cosine:
+        examples, folder = Pull(1, 1, settings.precision, 0.12), Pull(4, 0.6, settings.precision, 0)
+    else:
+        square, precision = float(squares[listed].mean()), settings.precision / 2
+        examples, folder = Pull(6, 1, precision, square, denoise=True), Pull(10, 1, precision, square / 4, denoise=True)
     return Scorer(
         embed,
         means[listed],
@@ -142,8 +146,8 @@ def scorer(
         (offsets[listed] - settings.seen_offset * (is_seen & ~is_seen.all())).astype(np.float32),
         background,
         settings.fit_threshold,
-        examples_pull=pull,
-        folder_pull=pull,
+        examples_pull=examples,
+        folder_pull=folder,
         slack=np.full(len(listed), 3.0),
     )
 

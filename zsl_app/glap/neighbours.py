@@ -60,10 +60,16 @@ def build(
     seen: np.ndarray,
     unseen: np.ndarray,
     kinships: Sequence[Kinship],
-    kinds: np.ndarray,
     settings: Settings,
+    *,
+    kinds: np.ndarray,
+    certain: bool,
 ) -> Built:
-    """Steps 1 and 2 for unit vectors `unseen`. A zero row of `seen` is a class that cannot be a neighbour."""
+    """Steps 1 and 2 for unit vectors `unseen`. A zero row of `seen` is a class that cannot be a neighbour.
+
+    Where the senses are `certain`, a class that covers seen classes is made of those alone.
+    """
+    in_mean, in_mixture = (1, 1) if certain else (_COVER_IN_MEAN, _COVER_IN_MIXTURE)
     trained = (classifier.lengths / np.median(classifier.lengths)) ** _TRAINED_POWER
     unusable = np.flatnonzero(~seen.any(axis=1))
     means, columns, weights, explained = [], [], [], []
@@ -80,13 +86,14 @@ def build(
         explained.append(reconstruction.transferability(vectors, (solved @ local)[:, 0]))
         for near, w, kinship in zip(nearest, solved[:, 0] * trained[nearest], chunk, strict=True):
             share, covered_mean = kinship.seen_share, kinship.cover @ classifier.rows[kinship.covered]
-            cover = _COVER_IN_MEAN * share
-            means.append(unit((1 - cover) * unit(w @ classifier.rows[near]) + cover * unit(covered_mean)))
-            positive = w[w > 0] ** 2
-            mixed = [(1 - _COVER_IN_MIXTURE * share) * positive / positive.sum(), _COVER_IN_MIXTURE * kinship.cover]
-            used, places = np.unique(np.concatenate([near[w > 0], kinship.covered]), return_inverse=True)
+            means.append(
+                unit((1 - in_mean * share) * unit(w @ classifier.rows[near]) + in_mean * share * unit(covered_mean))
+            )
+            positive = w.clip(min=0) ** 2
+            mixed = np.concatenate([(1 - in_mixture * share) * positive / positive.sum(), in_mixture * kinship.cover])
+            used, places = np.unique(np.concatenate([near, kinship.covered])[mixed > 0], return_inverse=True)
             columns.append(used)
-            weights.append(np.bincount(places, np.concatenate(mixed)))
+            weights.append(np.bincount(places, mixed[mixed > 0]))
     return Built(
         np.array(means, np.float32),
         np.cumsum([0, *map(len, columns)], dtype=np.int32),

@@ -40,6 +40,7 @@ class Pull:
     length: float  # of a real class's mean point, relative to the built one
     precision: np.ndarray | float  # of the evidence, for each class
     toll: float  # evens out that real photos resemble each other more than they resemble any built mean
+    denoise: bool = False  # for points whose length is mostly noise
 
 
 @dataclass(frozen=True)
