@@ -68,9 +68,11 @@ class WordNet:
     def kinds(self, sense: int) -> np.ndarray:
         """The sense and everything below it."""
         if sense not in self._kinds:
-            start, stop = self.arrays["child_starts"][sense : sense + 2]
-            below = [self.kinds(child) for child in self.arrays["children"][start:stop].tolist()]
-            self._kinds[sense] = np.unique(np.concatenate([[sense], *below])) if below else np.array([sense])
+            bounds, levels = self.arrays["child_starts"], [np.array([sense])]
+            while (counts := bounds[levels[-1] + 1] - bounds[levels[-1]]).any():
+                places = np.repeat(bounds[levels[-1] + 1] - counts.cumsum(), counts) + np.arange(counts.sum())
+                levels.append(self.arrays["children"][places])
+            self._kinds[sense] = np.unique(np.concatenate(levels)) if len(levels) > 1 else levels[0]
         return self._kinds[sense]
 
     def texts(self, sense: int) -> tuple[str, str, str]:

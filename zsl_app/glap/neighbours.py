@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -123,17 +123,25 @@ def scorer(classifier: Classifier, built: Built, settings: Settings) -> Scorer:
     mixture = Mixture(rows, _BIAS * bias, weights, _MIXTURE_POWER)
     precision = _COSINE * settings.precision
 
-    def best_rival(points: np.ndarray) -> np.ndarray:
-        return precision * (points @ classifier.rows.T / classifier.lengths).max(axis=1)
+    embed = partial(balance, parts=classifier.parts)
 
-    def best_kind(features: np.ndarray, points: np.ndarray) -> np.ndarray:
-        kinds, own = built.kinds, classifier.rows[built.kinds].T
-        logits, cosines = features @ own + _BIAS * classifier.bias[kinds], points @ own / classifier.lengths[kinds]
-        return settings.precision * (logits + _COSINE * cosines - _KIND_MARGIN).max(axis=1, initial=-np.inf)
+    def best_rival(points: np.ndarray) -> np.ndarray:
+        products = points @ classifier.rows.T
+        return precision * np.divide(products, classifier.lengths, out=products).max(axis=1)
+
+    @cache
+    def kinds() -> tuple[np.ndarray, np.ndarray, float]:
+        return classifier.rows[built.kinds], _BIAS * classifier.bias[built.kinds], float(np.median(classifier.lengths))
+
+    def best_kind(features: np.ndarray) -> np.ndarray:
+        """Each kind scored as a class of its own. With a typical length for every row, that is one product."""
+        rows, bias, length = kinds()
+        scores = (features + _COSINE / length * embed(features)) @ rows.T + bias
+        return settings.precision * (scores.max(axis=1, initial=-np.inf) - _KIND_MARGIN)
 
     zero_shot = 1 - built.seen_shares  # such a class is less sure of itself, so photos move it further
     return Scorer(
-        partial(balance, parts=classifier.parts),
+        embed,
         built.means,
         precision,
         np.zeros(count, np.float32),

@@ -59,7 +59,7 @@ class Scorer:
     mixture: Mixture | None = None
     temperature: float = 1.0  # of the mixture
     # A photo is far from the mean of a broad class, yet fits it if it fits any one of its kinds.
-    best_kind: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    best_kind: Callable[[np.ndarray], np.ndarray] | None = None
 
     def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points (photos, dimensions) and scores (photos, classes), whose softmax is the calibrated probability."""
@@ -71,14 +71,20 @@ class Scorer:
 
     def fit(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         """How much better the list explains each photo than the background does, given its `best` score."""
-        points = self.embed(features)
-        if self.best_kind:
-            best = np.maximum(best, self.best_kind(features, points))
-        return best - self.background.score(points).clip(self.background.low, self.background.high)
+        return self._listed(features, best) - self._rival(features)
 
     def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
-        """Whether `fit` reaches the threshold. The background is costly, and its bound settles most photos."""
-        fits = best - self.background.high >= self.fit_threshold
-        if not fits.all():
-            fits[~fits] = self.fit(features[~fits], best[~fits]) >= self.fit_threshold
+        """Whether `fit` reaches the threshold. Its terms are costly, and the background's bounds settle most photos."""
+        lead = best - self.fit_threshold
+        doubtful = lead < self.background.high
+        lead[doubtful] = self._listed(features[doubtful], best[doubtful]) - self.fit_threshold
+        doubtful = (self.background.low <= lead) & (lead < self.background.high)
+        fits = lead >= self.background.high
+        fits[doubtful] = lead[doubtful] >= self._rival(features[doubtful])
         return fits
+
+    def _listed(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        return np.maximum(best, self.best_kind(features)) if self.best_kind and len(features) else best
+
+    def _rival(self, features: np.ndarray) -> np.ndarray:
+        return self.background.score(self.embed(features)).clip(self.background.low, self.background.high)
