@@ -126,9 +126,7 @@ def main():
                 results[work.name] = measure(work, args.rounds, folder, batches)
                 print(work.name, results[work.name], file=sys.stderr)
     print(f"{platform.machine()}, {usable_cores()} cores. Tuned batch sizes: {batches}.")
-    print(
-        f"First run, downloads aside: {first.seconds:.1f} s. --help: {timed('-m', 'zsl_app', '--help').seconds:.2f} s.\n"
-    )
+    print(f"First run: {first.seconds:.1f} s. --help: {timed('-m', 'zsl_app', '--help').seconds:.2f} s.\n")
     report(results)
 
 

@@ -20,7 +20,7 @@ _COMMON_USE = 0.5
 _PHOTOGRAPHED = 0.3
 _ABSTRACT = -3.0  # and never photographed
 _KIND_OF_PERSON = -2.0
-_EACH_SPELLING = 3.0  # the name and a synonym agree on it
+_EACH_SPELLING = 8.0  # the name and a synonym agree on it
 _SENSE_WEIGHT = {True: 2.5, False: 0.5}  # in the class's vector, where the name has 1
 _MIN_SHARE = 0.03
 _CONTEXT = 512  # names of a long list that take part in the choice
@@ -57,7 +57,7 @@ def name_vectors(encoder: Encoder, classes: Sequence[ClassSpec]) -> tuple[np.nda
     for spellings, _ in texts:
         parts = np.stack([next(vectors) for _ in range(len(spellings) + 1)])
         for other in load_wordnet().other_names(spellings[0]) if np.isnan(parts[:, 0]).all() else ():
-            if " " not in other and not np.isnan(vector := encoder.encode([other])[0]).any():
+            if not np.isnan(vector := encoder.encode([other])[0]).any():
                 log.info("The vectors lack %r, so WordNet's %r stands for it.", spellings[0], other)
                 parts[0] = vector
                 break

@@ -52,12 +52,12 @@ class WordNet:
         return found
 
     def other_names(self, text: str) -> list[str]:
-        """What else a word with one sense is called. A definition of one word counts: Geococcyx is "roadrunners"."""
-        if len(senses := list(self.senses(text))) != 1:
-            return []
-        name, definition, _ = self.texts(senses[0])
-        names = [*_singulars(text), self.label(senses[0])] if name == self.label(senses[0]) else []
-        return names + ([] if " " in definition else [definition, *_singulars(definition)])
+        """Single words that can stand for it: its singular, or what its only sense is called or defined as."""
+        names = [word for word in _singulars(text) if self.senses(word)]
+        if len(senses := list(self.senses(text))) == 1 and not self.flags[senses[0]] & (Flag.PERSON | Flag.OFFENSIVE):
+            name, definition, _ = self.texts(senses[0])
+            names += [name, definition, *_singulars(definition)]
+        return [name for name in names if " " not in name]
 
     def from_ids(self, ids: Sequence[str]) -> np.ndarray:
         """Senses for ImageNet's ids, such as `n02084071`; -1 for one that WordNet lacks."""

@@ -21,6 +21,7 @@ MAX_BYTES = 1 << 30
 # Pillow's own, lower limit is process-wide and refuses a 200 MP phone photo before a reduced decode can help.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg|Png)ImagePlugin")  # damaged metadata, on usable photos
 
 _UPRIGHT = {
@@ -138,7 +139,8 @@ def _to_8_bits(image: Image.Image) -> Image.Image:
     if image.mode[0] in "IF":
         levels = np.asarray(image)
         brightest = np.nanmax(levels)
-        white = 1 if image.mode == "F" and brightest <= 1 else max(brightest, 255)
+        depths = (1, 255, 4095, 65535)[image.mode != "F" :]  # many cameras store 12 bits in 16
+        white = next((level for level in depths if level >= brightest), brightest)
         return Image.fromarray(np.nan_to_num(levels * np.float32(255 / white)).clip(0, 255).round().astype(np.uint8))
     if image.has_transparency_data:
         return image if image.mode == "RGBA" else image.convert("RGBA")

@@ -16,7 +16,7 @@ log = logging.getLogger("zsl")
 
 def from_hub(repo: str, filename: str) -> Path:
     """A file of a Hugging Face model, from the hub's own cache if it is there."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache, utils
+    from huggingface_hub import get_session, hf_hub_download, hf_hub_url, try_to_load_from_cache, utils
 
     if isinstance(local := try_to_load_from_cache(repo, filename), str):
         return Path(local)
@@ -25,6 +25,7 @@ def from_hub(repo: str, filename: str) -> Path:
     if not sys.stderr.isatty():
         utils.disable_progress_bars()
     try:
+        get_session().head(hf_hub_url(repo, filename), timeout=20)  # fails at once, where the download would retry
         return Path(hf_hub_download(repo, filename))
     except Exception as error:  # the hub raises its HTTP client's errors as well as its own
         raise ZslError(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from embeddings.encoders import DEFAULT, open_encoder
+from embeddings.encoders import DEFAULT, Encoder, open_encoder
 from embeddings.names import identity
 from embeddings.senses import ClassSpec, Meaning, meanings, sense_vectors
 from embeddings.wordnet import load_wordnet
@@ -31,7 +31,6 @@ class Pretrained:
 
     def __init__(self, model: Model, networks: Sequence[Network]) -> None:
         self.model, self.wordnet = model, load_wordnet()
-        self.encoder = open_encoder(model.vectors or DEFAULT)
         ids, self.classifier = _joint_classifier(networks)
         self.senses = self.wordnet.from_ids(ids)
         self.row_of = np.full(len(self.wordnet.parents), -1)  # each sense's seen class; -1 also hides a class
@@ -39,6 +38,11 @@ class Pretrained:
         self._identity = (
             f"{[(network.digest, network.size) for network in networks]} {self.encoder.fingerprint} {__version__}"
         )
+
+    @property
+    def encoder(self) -> Encoder:
+        """Opened for each use, so that its network is out of memory before the photos' one is in."""
+        return open_encoder(self.model.vectors or DEFAULT)
 
     def named(self, classes: Sequence[ClassSpec]) -> ClassSet:
         understood = meanings(self.encoder, self.wordnet, classes, self.row_of >= 0)

@@ -51,6 +51,7 @@ def write_report(
             for number, (it, thumbnail) in enumerate(zip(chunk, pool.map(_thumbnail, chunk), strict=True), start):
                 row = {
                     "name": for_terminal(it.path or f"image {number + 1}"),
+                    "file": for_terminal(Path(it.path or "").name),
                     "cell": _path_cell(it.path) if it.path else None,
                     "label": place_of.get(it.label or ""),
                     "top": [(place_of[label], round(score, 3)) for label, score in it.top],

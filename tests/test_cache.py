@@ -1,0 +1,148 @@
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+from conftest import CAT, CLASSES, ROOT, SMALL, command, predict, refusal, views, zsl
+from PIL import Image
+
+from zsl_app import Features, feature_cache
+
+
+def computed(paths, name=SMALL, **options):
+    return sum(batch.computed for batch in Features(name, **options).stream(paths))
+
+
+def entries():
+    with closing(feature_cache.FeatureCache()) as store:
+        return sum(store.counts().values())
+
+
+def wait_for_entries(process):
+    while not entries():
+        assert process.poll() is None
+        time.sleep(0.05)
+
+
+def test_only_new_content_is_computed(photos):
+    shutil.copy(photos / "cat.jpg", photos / "cat copy.jpg")
+    assert computed(photos) == 5
+    assert computed(photos.rename("moved")) == 0
+
+
+def test_an_edit_that_keeps_size_and_time_is_computed():
+    Image.new("RGB", (64, 64), "red").save("a.bmp")
+    before, first = Path("a.bmp").stat(), Features(SMALL).extract("a.bmp")[1]
+    Image.new("RGB", (64, 64), "blue").save("a.bmp")
+    os.utime("a.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not np.allclose(first, Features(SMALL).extract("a.bmp")[1])
+
+
+def test_the_key_covers_precision_decoding_and_layer():
+    runs = [(None, {"fast": True}), (None, {}), (None, {"exact": True}), (SMALL, {}), (f"res_fc:{SMALL}", {})]
+    assert [computed(CAT, name, **options) for name, options in runs * 2] == [1] * 5 + [0] * 5
+
+
+def test_parts_of_a_concatenation_are_shared(photos):
+    alone = Features(SMALL).extract(photos)[1]
+    both = Features(f"res_fc+{SMALL}").extract(photos)[1]
+    assert entries() == 10
+    assert computed(photos, "res_fc") == 0
+    np.testing.assert_array_equal(both[:, 1000:], alone)
+
+
+def test_exports_are_aligned_and_skip_bad_files():
+    views("cat", Path("set/cat"), 2)
+    views("rocket", Path("set/rocket"), 2)
+    Path("set/cat/bad.jpg").write_text("no")
+    for name in ("f.npz", "f.mat"):
+        assert "bad.jpg" in zsl("cache", "set", "--extractor", SMALL, "--export", name, status=1).stderr
+    npz, mat = np.load("f.npz", allow_pickle=False), scipy.io.loadmat("f.mat")
+    np.testing.assert_array_equal(npz["features"], Features(SMALL, cache=False).extract(npz["paths"].tolist())[1])
+    np.testing.assert_array_equal(mat["features"].T, npz["features"])
+    assert [cell[0][0] for cell in mat["image_files"]] == npz["paths"].tolist()
+    assert mat["labels"].tolist() == [[1], [1], [2], [2]]
+
+
+def test_a_killed_run_and_two_writers_export_what_a_plain_run_does():
+    folder = views("cat", Path("many"), 300)
+    arguments = ("cache", folder, "--extractor", SMALL)
+    expected = Features(SMALL, cache=False).extract(folder)[1]
+    with subprocess.Popen(command(*arguments, "--export", "killed.npz")) as process:
+        wait_for_entries(process)
+        process.kill()
+    assert 0 < entries() < 300
+    assert not Path("killed.npz").exists()
+    writers = [subprocess.Popen(command(*arguments, "--export", f"{number}.npz")) for number in range(2)]
+    assert [writer.wait() for writer in writers] == [0, 0]
+    for number in range(2):
+        np.testing.assert_array_equal(np.load(f"{number}.npz")["features"], expected)
+
+
+def test_a_full_disk_keeps_finished_work(photos):
+    def small_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+    predict(photos, "--classes", CLASSES)
+    folder = views("cat", Path("many"), 60)
+    assert "cannot be written" in refusal("cache", folder, preexec_fn=small_disk)
+    assert len(predict(folder, "--classes", CLASSES, preexec_fn=small_disk)) == 60
+    assert computed(photos, None, fast=True) == 0
+    assert "60 photos" in zsl("cache", folder).stderr
+
+
+def newer(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 99")
+
+
+@pytest.mark.parametrize(
+    ("harm", "word"), [(lambda path: path.write_bytes(b"junk" * 9000), "damaged"), (newer, "newer")]
+)
+def test_a_damaged_or_newer_cache_is_left_alone(harm, word):
+    expected = predict(CAT, "--classes", CLASSES)
+    harm(feature_cache.location())
+    before = feature_cache.location().read_bytes()
+    assert predict(CAT, "--classes", CLASSES) == expected
+    assert word in refusal("cache", CAT)
+    assert feature_cache.location().read_bytes() == before
+    zsl("cache", "--clear")
+    assert "1 computed" in zsl("cache", CAT).stderr
+
+
+def test_a_flipped_bit_is_never_misread():
+    expected = Features(SMALL).extract(CAT)[1]
+    data = bytearray(feature_cache.location().read_bytes())
+    data[data.index(expected.tobytes()) + 3] ^= 1
+    feature_cache.location().write_bytes(data)
+    np.testing.assert_array_equal(Features(SMALL).extract(CAT)[1], expected)
+
+
+def test_a_read_only_cache_is_still_read(photos, monkeypatch):
+    assert computed(CAT) == 1
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
+    assert [computed(photos), computed(photos)] == [4, 4]
+
+
+def test_privacy_info_and_pruning(photos):
+    computed(photos)
+    assert feature_cache.location().stat().st_mode & 0o077 == 0
+    with closing(sqlite3.connect(feature_cache.location())) as db, db:
+        db.execute("UPDATE features SET used = used - 100")
+    assert computed(CAT) == 0
+    assert "Dropped 4" in zsl("cache", "--prune", 30).stderr
+    assert f"{SMALL} pooled float32 | 1" in zsl("cache", "--info").stdout
+
+
+def test_a_format_1_cache_opens():
+    shutil.copy(ROOT / "tests/data/features-v1.sqlite", feature_cache.location())
+    assert computed(CAT) == 0
