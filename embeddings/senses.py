@@ -47,6 +47,7 @@ class Meaning:
     vector: np.ndarray
     senses: dict[int, float]  # shares, summing to about 1; empty for a name outside WordNet
     whole: bool  # the senses are those of the whole name, not of some of its words
+    heads: frozenset[int] = frozenset()  # otherwise, the senses of its last words: a wild animal is an animal
 
 
 def name_vectors(encoder: Encoder, classes: Sequence[ClassSpec]) -> tuple[np.ndarray, np.ndarray]:
@@ -114,7 +115,11 @@ def meanings(
         shares /= shares.sum()
         vector = blend(np.stack([names[place], shares @ vectors[rows]]), np.array([1, _SENSE_WEIGHT[whole]]))
         kept = {int(senses[row]): float(shares[row]) for row in np.argsort(-shares) if shares[row] > _MIN_SHARE}
-        result.append(Meaning(vector, kept, whole))
+        words = classes[place].texts()[0][0].split()
+        heads = (
+            [] if whole else [sense for start in range(len(words)) for sense in wordnet.senses(" ".join(words[start:]))]
+        )
+        result.append(Meaning(vector, kept, whole, frozenset(heads)))
     return result
 
 

@@ -14,7 +14,8 @@ from zsl_common import tensors
 from zsl_common.files import WEIGHTS
 
 FILE, KIND, VERSION = WEIGHTS / "wordnet.safetensors", "zsl WordNet", 1
-_PLURALS = (("s", ""), ("es", ""), ("ies", "y"), ("men", "man"))
+PERSON = "n00007846"
+_PLURALS = (("s", ""), ("es", ""), ("ies", "y"), ("men", "man"), ("people", "person"))
 
 
 class Flag(IntFlag):

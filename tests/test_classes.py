@@ -18,6 +18,11 @@ def test_broad_names_cover_their_kinds_and_fit_them():
     assert found[:3] + found[4:] == ["person", "animals", "beverage", "vehicle"]
 
 
+def test_a_phrase_or_a_kind_of_person_covers_what_it_is_part_of():
+    found = labels(Classifier("small animals,tourist,hot beverage,clothing"), reject=True)
+    assert found[:3] == ["tourist", "small animals", "hot beverage"]
+
+
 def test_the_narrower_of_two_classes_wins():
     assert labels(Classifier("animal,cat,dog"), CAT) == ["cat"]
     assert labels(Classifier("animal,dog,car"), CAT) == ["animal"]

@@ -19,7 +19,7 @@ from embeddings.encoders import DEFAULT, open_encoder
 from embeddings.names import identity
 from embeddings.senses import sense_vectors
 from embeddings.sentences import REPO
-from embeddings.wordnet import Flag, WordNet, word_key
+from embeddings.wordnet import PERSON, Flag, WordNet, word_key
 from extractors import registry
 from extractors.network import Network
 from zsl_app.glap.settings import Settings
@@ -27,7 +27,7 @@ from zsl_app.model import DEFAULT_FILE, Model
 from zsl_common import tensors
 from zsl_common.downloads import from_hub
 
-PHYSICAL, PERSON, PEOPLE, HOMINID = "n00001930", "n00007846", "n07942152", "n02471762"
+PHYSICAL, PEOPLE, HOMINID = "n00001930", "n07942152", "n02471762"
 ABUSIVE_USAGE = {6717170, 6718862, 7124340}  # WordNet's marks for disparagement, ethnic slurs and obscenity
 # Words that WordNet does not mark, yet nobody wants to read beside their photo.
 UNMARKED = re.compile(

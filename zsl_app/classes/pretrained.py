@@ -11,7 +11,7 @@ import xxhash
 from embeddings.encoders import DEFAULT, Encoder, open_encoder
 from embeddings.names import identity
 from embeddings.senses import ClassSpec, Meaning, meanings, sense_vectors
-from embeddings.wordnet import load_wordnet
+from embeddings.wordnet import PERSON, Flag, load_wordnet
 from extractors.network import Network
 from zsl_app import __version__
 from zsl_app.classes.class_set import SOURCES_SHOWN, ClassSet, Explanation, origin
@@ -22,7 +22,8 @@ from zsl_common.files import built, reading_built
 
 _RELATED = {True: 0.1, False: 0.05}  # added similarity: for a sense's siblings, or the kinds of a word in a phrase
 _BREADTH = 0.45  # each of the n seen classes that a name covers weighs n to the minus this
-_FAMILIARITY = 0.4
+_FAMILIARITY = 0.4  # the power of a word's frequency, in the vocabulary
+_BROAD, _LOOSE = 60, 0.02  # a name loosely covers a broader sense that has this many kinds, at this weight
 _CLAIM = 0.3  # the share at which a sense takes its kinds away from broader classes in the list
 
 
@@ -103,24 +104,30 @@ class Pretrained:
         }:
             narrowest[rows(sense)] = narrowest[rows(sense)].clip(max=len(self.wordnet.kinds(sense)))
 
-        kinships = []
+        def unclaimed(sense: int) -> np.ndarray:
+            return rows(sense)[narrowest[rows(sense)] >= len(self.wordnet.kinds(sense))]
+
+        kinships, kinds = [], np.isfinite(narrowest)
         for meaning in understood:
             covered, cover, seen_share, related = [np.empty(0, int)], [np.empty(0, np.float32)], 0.0, []
             for sense, share in meaning.senses.items():
-                related.append(
-                    (
-                        rows(int(self.wordnet.parents[sense]) if meaning.whole else sense),
-                        share * _RELATED[meaning.whole],
-                    )
-                )
-                own = rows(sense)[narrowest[rows(sense)] >= len(self.wordnet.kinds(sense))]
-                if meaning.whole and len(own):
+                near = rows(int(self.wordnet.parents[sense]) if meaning.whole else sense)
+                related.append((near, share * _RELATED[meaning.whole]))
+                if meaning.whole and len(own := unclaimed(sense)):
                     covered.append(own)
                     cover.append(np.full(len(own), share * weight(sense, len(own)), np.float32))
                     seen_share += share
-            kinships.append(neighbours.Kinship(np.concatenate(covered), np.concatenate(cover), seen_share, related))
+            broader = self._broader(meaning) if listed else None
+            loose = unclaimed(broader) if broader and len(rows(broader)) > _BROAD else covered[0]
+            kinds[loose] = True
+            loose_cover = _LOOSE * max(1, len(loose)) ** -_BREADTH
+            kinships.append(
+                neighbours.Kinship(
+                    np.concatenate(covered), np.concatenate(cover), seen_share, related, loose, loose_cover
+                )
+            )
         vectors = np.array([meaning.vector for meaning in understood], np.float32)
-        kinds = np.flatnonzero(np.isfinite(narrowest) & listed)
+        kinds = np.flatnonzero(kinds & listed)
         return neighbours.build(
             self.classifier,
             self._seen_vectors(),
@@ -129,6 +136,15 @@ class Pretrained:
             self.model.settings,
             kinds=kinds,
             certain=not listed,
+        )
+
+    def _broader(self, meaning: Meaning) -> int | None:
+        """What the name is some part of: a "wild animal" is some animal, and a "tourist" looks like anyone."""
+        sense = max(meaning.senses, key=meaning.senses.__getitem__, default=None)
+        if sense is not None and self.wordnet.flags[sense] & Flag.PERSON and (meaning.whole or sense in meaning.heads):
+            return int(self.wordnet.from_ids([PERSON])[0])
+        return next(
+            (sense for sense, share in meaning.senses.items() if sense in meaning.heads and share > _CLAIM), None
         )
 
     def _class_set(self, labels: list[str], senses: list[dict[int, float]], classes: neighbours.Built) -> ClassSet:

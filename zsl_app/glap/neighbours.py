@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from zsl_app.glap import reconstruction
-from zsl_app.glap.algebra import balance, best_columns, unit
+from zsl_app.glap.algebra import balance, best_columns, softmax, unit
 from zsl_app.glap.scoring import Background, Mixture, Pull, Scorer
 from zsl_app.glap.settings import Settings
 
@@ -15,6 +15,7 @@ from zsl_app.glap.settings import Settings
 _NEIGHBOURS = 32
 _COVER_IN_MEAN = 0.7  # the weight of the seen classes that a name covers, against its reconstruction
 _COVER_IN_MIXTURE = 0.55
+_LIKENESS = 8.0  # log-weight for each unit of similarity, among loosely covered classes
 _TRAINED_POWER = 0.7  # a short row belongs to a class that had few photos, and counts for less
 _COSINE = 15.0  # against the mixture's 1
 _MIXTURE_POWER = 1.25
@@ -40,6 +41,8 @@ class Kinship:
     cover: np.ndarray  # their weights
     seen_share: float  # the chance that the name means something that covers any
     related: Sequence[tuple[np.ndarray, float]]  # seen classes, with what is added to their similarity
+    loose: np.ndarray  # seen classes of which only some belong: those most like the name
+    loose_cover: float  # their mean weight
 
 
 @dataclass(frozen=True)
@@ -84,14 +87,22 @@ def build(
         local, closeness = seen[nearest], np.take_along_axis(similarity, nearest, 1)[..., None]
         solved = reconstruction.kernel(local @ local.mT, closeness, settings.width, settings.penalty)
         explained.append(reconstruction.transferability(vectors, (solved @ local)[:, 0]))
-        for near, w, kinship in zip(nearest, solved[:, 0] * trained[nearest], chunk, strict=True):
+        for row, near, w, kinship in zip(similarity, nearest, solved[:, 0] * trained[nearest], chunk, strict=True):
             share, covered_mean = kinship.seen_share, kinship.cover @ classifier.rows[kinship.covered]
             means.append(
                 unit((1 - in_mean * share) * unit(w @ classifier.rows[near]) + in_mean * share * unit(covered_mean))
             )
             positive = w.clip(min=0) ** 2
-            mixed = np.concatenate([(1 - in_mixture * share) * positive / positive.sum(), in_mixture * kinship.cover])
-            used, places = np.unique(np.concatenate([near, kinship.covered])[mixed > 0], return_inverse=True)
+            likeness = (
+                len(kinship.loose) * softmax(_LIKENESS * row[kinship.loose].clip(min=0))
+                if len(kinship.loose)
+                else row[:0]
+            )
+            rebuilt = (1 - in_mixture * share) * positive / positive.sum()
+            mixed = np.concatenate([rebuilt, in_mixture * kinship.cover, kinship.loose_cover * likeness])
+            used, places = np.unique(
+                np.concatenate([near, kinship.covered, kinship.loose])[mixed > 0], return_inverse=True
+            )
             columns.append(used)
             weights.append(np.bincount(places, mixed[mixed > 0]))
     return Built(

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from zsl_app.api.experiments import Results
     from zsl_app.classes.class_set import Explanation
 
-_CLASSES_SHOWN = 12
+_CLASSES_SHOWN = 20
 
 
 class Tally:
@@ -33,7 +33,7 @@ class Tally:
 
     def text(self, seconds: float) -> str:
         shown = self.labels.most_common(_CLASSES_SHOWN)
-        rest = (f"in {len(self.labels) - len(shown)} other classes", self.labels.total() - sum(n for _, n in shown))
+        rest = "in other classes", self.labels.total() - sum(count for _, count in shown)
         counts = [*shown, rest, ("none of these", self.rejected), ("could not be read", self.unreadable)]
         total = sum(count for _, count in counts)
         lines = [f"{count:>8,}  {for_terminal(label)}" for label, count in counts if count and total > 1]
