@@ -15,6 +15,7 @@ _TICKS = {"x", "✓", "✔"}
 _WORDS = dict.fromkeys(["yes", "y", "true", *_TICKS], 1.0) | dict.fromkeys(["no", "n", "false"], 0.0)
 _MISSING = {"na", "n/a", "nan", "?"}
 _ID_HEADERS = {"", "id", "classid", "index", "no", "nr", "number"}
+_NOTES = {"note", "notes", "remark", "remarks", "comment", "comments", "description", "synonyms", "source"}
 _TOTALS = {"total", "totals", "sum", "average", "grandtotal"}
 
 
@@ -44,7 +45,7 @@ class AttributeTable:
 
 
 def read_attributes(path: StrPath) -> AttributeTable:
-    """Read a CSV, TSV or xlsx table. Titles above it, an id column and a totals row are passed over."""
+    """Read a CSV, TSV or xlsx table. Titles above it, id and notes columns and a totals row are passed over."""
     rows = read_rows(path)
     first = next((place for place, row in enumerate(rows) if any(map(_is_value, row.cells[1:]))), None)
     if first is None:
@@ -66,13 +67,13 @@ def read_attributes(path: StrPath) -> AttributeTable:
         if all(row.cell(column) and not _is_value(row.cell(column)) for row in body)
     ]
     named = [column for column, key in enumerate(keys) if key in NAME_HEADERS and column in texts]
-    name_column = next(iter(named + texts), 0)
+    name_column = next((column for column in named + texts if keys[column] not in _NOTES), 0)
     columns = [
         c
         for c, key in enumerate(keys)
         if c != name_column and (key not in _ID_HEADERS or (not key and c > name_column))
     ]
-    columns = [c for c in columns if header[c] or any(row.cell(c) for row in body)]
+    columns = [c for c in columns if keys[c] not in _NOTES and (header[c] or any(row.cell(c) for row in body))]
     body = [row for row in body if header_key(row.cell(name_column)) not in _TOTALS and row.cells != header]
     if nameless := [row for row in body if not row.cell(name_column)]:
         raise ZslError(f"{path}, line {nameless[0].line}: the class has no name. Add it, or delete the row.")
@@ -135,7 +136,7 @@ def _column(path: StrPath, body: list[Row], column: int, title: str, decimal: st
             problem = f"{row.cell(column)!r} is not a number like the others" if cell else "the cell is empty"
             raise ZslError(
                 f"{path}, line {row.line}, column {title!r}: {problem}. Write a number, yes, no, or ? for unknown; "
-                "delete a column of notes."
+                'title a column of text "notes".'
             ) from None
         values.append(value)
     return values

@@ -56,11 +56,24 @@ def test_class_tables(way):
 
 @pytest.mark.parametrize(
     "text",
-    ["cat\n\nbig dog \n", "cat, big dog", "Name\ncat\nbig dog", "  1\tcat\n  2\tbig dog", "# pets\n- cat\n- big dog"],
+    [
+        "cat\n\nbig dog \n",
+        "cat, big dog",
+        "Name\ncat\nbig dog",
+        "  1\tcat\n  2\tbig dog",
+        "# pets\n- cat\n- big dog",
+        "Pets:\ncat\nbig dog",
+        "My classes\n\ncat\nbig dog",
+    ],
 )
 def test_class_lists(text):
     Path("list").write_text(text)
     assert read_classes("list") == [ClassSpec("cat"), ClassSpec("big dog")]
+
+
+def test_utf8_is_never_taken_for_another_encoding():
+    Path("list").write_text("okapi\ncafé 柬漓梨净\n", "utf-8")
+    assert read_classes("list")[1].name == "café 柬漓梨净"
 
 
 def test_commas_in_brackets_stay_in_the_name():

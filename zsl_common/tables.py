@@ -52,7 +52,7 @@ def read_rows(path: StrPath) -> list[Row]:
         ]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not re.match(r"# |#\w.* ", cells[0]):
+        if cells and not cells[0].startswith(("# ", "```")):
             rows.append(Row(line, cells, separator))
     margin = min((next(place for place, cell in enumerate(row.cells) if cell) for row in rows), default=0)
     return [Row(row.line, row.cells[margin:], separator) for row in rows]
@@ -74,10 +74,10 @@ def _sheet(path: StrPath, data: bytes) -> list[tuple[int, list[str]]]:
 
 
 def _text(path: StrPath, data: bytes) -> tuple[list[tuple[int, list[str]]], str]:
-    import charset_normalizer
+    from bs4 import UnicodeDammit
 
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
-    if match is None or "\0" in (text := str(match)):
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise ZslError(f"{path} is not text that can be read. Save it as CSV UTF-8, or as xlsx.")
     text = re.sub(r"\Asep=.(?=[\r\n])", "", text)  # Excel's hint
 

@@ -63,6 +63,12 @@ def _table(path: StrPath, keys: list[str], rows: list[Row]) -> list[ClassSpec]:
 
 
 def _lines(path: StrPath, rows: list[Row]) -> list[str]:
+    if len(rows) > 1:
+        first, stands_apart = " ".join(rows[0].cells), rows[1].line > rows[0].line + 1
+        if first.endswith(":") or (
+            stands_apart and re.search(r"(?i)\b(classes|labels|categories|list|split)\b", first)
+        ):
+            rows = rows[1:]  # a title
     if len(rows) == 1:
         return rows[0].cells
     lines = [f"{row.separator} ".join(row.cells) for row in rows]
