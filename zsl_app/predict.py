@@ -37,9 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     group.add_argument("--adapt", action="store_true", help="learn from the photos themselves; results come at the end")
     group.add_argument("--reject", action="store_true", help='answer "none of these" where no class fits')
     group = parser.add_argument_group("output")
-    group.add_argument(
-        "--top", type=positive, default=3, metavar="K", help="best classes to give for each photo (default: 3)"
-    )
+    group.add_argument("--top", type=positive, metavar="K", help="best classes to give for each photo (default: 3)")
     group.add_argument(
         "--format", choices=["table", "csv", "jsonl"], help="default: by the ending of --output, else table"
     )
@@ -57,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def run(args: argparse.Namespace) -> int:
     started = time.perf_counter()
     from zsl_app.api import features
-    from zsl_app.api.classifier import Classifier
+    from zsl_app.api.classifier import DEFAULT_TOP, Classifier
     from zsl_app.classes.lists import read_classes
     from zsl_app.outputs import destinations, report, rows, sorting, summaries
     from zsl_app.outputs.terminal import above_bar
@@ -94,7 +92,12 @@ def run(args: argparse.Namespace) -> int:
         )
         judge_fit = kind == "table" or bool(args.report)
         predictions = classifier.stream(
-            paths, top=args.top, adapt=args.adapt, reject=args.reject, judge_fit=judge_fit, exclude=exclude
+            paths,
+            top=args.top or DEFAULT_TOP,
+            adapt=args.adapt,
+            reject=args.reject,
+            judge_fit=judge_fit,
+            exclude=exclude,
         )
         tally, kept, write = summaries.Tally(), [], None
         with destinations.text_file(args.output) as file, closing(predictions):

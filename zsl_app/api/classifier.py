@@ -23,6 +23,8 @@ from zsl_common.files import StrPath
 
 log = logging.getLogger("zsl")
 
+DEFAULT_TOP = 3
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -80,7 +82,9 @@ class Classifier:
         if examples:
             self._learn(examples)
 
-    def predict(self, photos: Photos, *, top: int = 3, adapt: bool = False, reject: bool = False) -> list[Prediction]:
+    def predict(
+        self, photos: Photos, *, top: int = DEFAULT_TOP, adapt: bool = False, reject: bool = False
+    ) -> list[Prediction]:
         """One prediction for each photo, in order. `photos` is a file, folder, PIL image or array, or many of them."""
         return list(self.stream(photos, top=top, adapt=adapt, reject=reject))
 
@@ -88,7 +92,7 @@ class Classifier:
         self,
         photos: Photos,
         *,
-        top: int = 3,
+        top: int = DEFAULT_TOP,
         adapt: bool = False,
         reject: bool = False,
         judge_fit: bool = False,

@@ -24,10 +24,12 @@ def pretrained_on(names: Sequence[str], networks: Sequence[Network] | None) -> l
         return ["unknown"] * len(names)
     lexicon = load_wordnet()
     seen = lexicon.flags & int(corpus) > 0
-    answers: list[str | None] = []
     photographed = lexicon.flags & int(Flag.IMAGENET_22K) > 0
-    for meaning in meanings(open_encoder(DEFAULT), lexicon, [ClassSpec(name) for name in names], photographed):
-        senses = [sense for sense, share in meaning.senses.items() if meaning.whole and share > 0.15]
-        has_kind = any(seen[lexicon.kinds(sense)].any() for sense in senses)
-        answers.append("yes" if seen[senses].any() else "a kind of it" if has_kind else None)
-    return answers
+    words = [spec for spec in map(ClassSpec, names) if lexicon.senses(spec.texts()[0][0])]
+    understood = meanings(open_encoder(DEFAULT), lexicon, words, photographed) if words else []
+    answers = {}
+    for spec, meaning in zip(words, understood, strict=True):
+        senses = [sense for sense, share in meaning.senses.items() if share > 0.15]
+        if any(seen[lexicon.kinds(sense)].any() for sense in senses):
+            answers[spec.name] = "yes" if seen[senses].any() else "a kind of it"
+    return [answers.get(name) for name in names]

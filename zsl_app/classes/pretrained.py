@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +10,15 @@ import xxhash
 from embeddings.encoders import DEFAULT, Encoder, open_encoder
 from embeddings.names import identity
 from embeddings.senses import ClassSpec, Meaning, meanings, sense_vectors
-from embeddings.wordnet import PERSON, Flag, load_wordnet
+from embeddings.wordnet import load_wordnet
 from extractors.network import Network
 from zsl_app import __version__
 from zsl_app.classes.class_set import SOURCES_SHOWN, ClassSet, Explanation, origin
+from zsl_app.classes.kinship import Hierarchy
 from zsl_app.glap import neighbours
 from zsl_app.model import Model
 from zsl_common.errors import ZslError
 from zsl_common.files import built, reading_built
-
-_RELATED = {True: 0.1, False: 0.05}  # added similarity: for a sense's siblings, or the kinds of a word in a phrase
-_BREADTH = 0.45  # each of the n seen classes that a name covers weighs n to the minus this
-_FAMILIARITY = 0.4  # the power of a word's frequency, in the vocabulary
-_BROAD, _LOOSE = 60, 0.02  # a name loosely covers a broader sense that has this many kinds, at this weight
-_CLAIM = 0.3  # the share at which a sense takes its kinds away from broader classes in the list
 
 
 class Pretrained:
@@ -86,66 +80,10 @@ class Pretrained:
         return vectors
 
     def _build(self, understood: Sequence[Meaning], *, listed: bool) -> neighbours.Built:
-        @cache
-        def rows(sense: int) -> np.ndarray:
-            found = self.row_of[self.wordnet.kinds(sense)]
-            return found[found >= 0]
-
-        def weight(sense: int, kinds: int) -> float:
-            """A user's classes are about equally likely. In the vocabulary, broad and common words are likelier."""
-            if listed:
-                return kinds**-_BREADTH
-            return (1 + self.wordnet.senses(self.wordnet.label(sense)).get(sense, 0)) ** _FAMILIARITY
-
-        # With both "dog" and "beagle" in the list, beagles belong to the narrower class.
-        narrowest = np.full(len(self.senses), np.inf)
-        for sense in {
-            s for meaning in understood if meaning.whole for s, share in meaning.senses.items() if share > _CLAIM
-        }:
-            narrowest[rows(sense)] = narrowest[rows(sense)].clip(max=len(self.wordnet.kinds(sense)))
-
-        def unclaimed(sense: int) -> np.ndarray:
-            return rows(sense)[narrowest[rows(sense)] >= len(self.wordnet.kinds(sense))]
-
-        kinships, kinds = [], np.isfinite(narrowest)
-        for meaning in understood:
-            covered, cover, seen_share, related = [np.empty(0, int)], [np.empty(0, np.float32)], 0.0, []
-            for sense, share in meaning.senses.items():
-                near = rows(int(self.wordnet.parents[sense]) if meaning.whole else sense)
-                related.append((near, share * _RELATED[meaning.whole]))
-                if meaning.whole and len(own := unclaimed(sense)):
-                    covered.append(own)
-                    cover.append(np.full(len(own), share * weight(sense, len(own)), np.float32))
-                    seen_share += share
-            broader = self._broader(meaning) if listed else None
-            loose = unclaimed(broader) if broader and len(rows(broader)) > _BROAD else covered[0]
-            kinds[loose] = True
-            loose_cover = _LOOSE * max(1, len(loose)) ** -_BREADTH
-            kinships.append(
-                neighbours.Kinship(
-                    np.concatenate(covered), np.concatenate(cover), seen_share, related, loose, loose_cover
-                )
-            )
+        hierarchy = Hierarchy(self.wordnet, self.row_of, understood, listed=listed)
         vectors = np.array([meaning.vector for meaning in understood], np.float32)
-        kinds = np.flatnonzero(kinds & listed)
-        return neighbours.build(
-            self.classifier,
-            self._seen_vectors(),
-            vectors,
-            kinships,
-            self.model.settings,
-            kinds=kinds,
-            certain=not listed,
-        )
-
-    def _broader(self, meaning: Meaning) -> int | None:
-        """What the name is some part of: a "wild animal" is some animal, and a "tourist" looks like anyone."""
-        sense = max(meaning.senses, key=meaning.senses.__getitem__, default=None)
-        if sense is not None and self.wordnet.flags[sense] & Flag.PERSON and (meaning.whole or sense in meaning.heads):
-            return int(self.wordnet.from_ids([PERSON])[0])
-        return next(
-            (sense for sense, share in meaning.senses.items() if sense in meaning.heads and share > _CLAIM), None
-        )
+        inputs = self.classifier, self._seen_vectors(), vectors, hierarchy.kinships, self.model.settings
+        return neighbours.build(*inputs, kinds=hierarchy.kinds(), certain=not listed)
 
     def _class_set(self, labels: list[str], senses: list[dict[int, float]], classes: neighbours.Built) -> ClassSet:
         origins = [origin(share > 0.5) for share in classes.seen_shares.tolist()]

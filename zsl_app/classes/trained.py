@@ -1,6 +1,7 @@
 """Classes built from a trained model's seen classes."""
 
 import itertools
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from zsl_app.classes.class_set import SOURCES_SHOWN, ClassSet, Explanation, orig
 from zsl_app.glap import methods, semantics
 from zsl_app.model import Model
 from zsl_common.errors import ZslError, quoted
+
+log = logging.getLogger("zsl")
 
 
 def with_classes(
@@ -70,6 +73,11 @@ def class_set(model: Model, labels: Sequence[str]) -> ClassSet:
     seen = methods.Seen(model.statistics, semantics.select(model.blocks, slice(count)), model.sample)
     unseen = semantics.select(model.blocks, places[places >= count])
     semantics.check_transferable(seen.blocks, unseen, [labels[i] for i in np.flatnonzero(places >= count).tolist()])
+    first: dict[bytes, str] = {}
+    for label, place in zip(labels, places.tolist(), strict=True):
+        description = b"".join(block[place].tobytes() for block in model.blocks.values())
+        if place >= count and (twin := first.setdefault(description, label)) != label:
+            log.warning("%r and %r have the same attributes or vector, so they cannot be told apart.", twin, label)
     listed = np.where(places < count, places, count - 1 + np.cumsum(places >= count))
     scorer, solution = methods.build(seen, unseen, listed, model.settings, model.parts)
     origins = [origin(place < count) for place in places]

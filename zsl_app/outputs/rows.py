@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
-from zsl_app.api.classifier import Prediction
+from zsl_app.api.classifier import DEFAULT_TOP, Prediction
 from zsl_app.outputs.safe_text import for_spreadsheet, for_terminal, terminal_width
 from zsl_app.outputs.terminal import pad
 
@@ -17,7 +17,7 @@ def _rounded(score: float | None) -> float | None:
     return None if score is None else round(score, 4)
 
 
-def jsonl_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
+def jsonl_writer(file: TextIO, classes: Sequence[str], top: int | None) -> Writer:
     def write(it: Prediction) -> None:
         ranked = [{"label": label, "score": _rounded(score)} for label, score in it.top]
         row = {"path": it.path, "label": it.label, "score": _rounded(it.score), "top": ranked, "error": it.error}
@@ -26,9 +26,9 @@ def jsonl_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
     return write
 
 
-def csv_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
+def csv_writer(file: TextIO, classes: Sequence[str], top: int | None) -> Writer:
     shown = for_terminal if file.isatty() else str
-    ranks = range(2, min(top, len(classes)) + 1)
+    ranks = range(2, min(top or DEFAULT_TOP, len(classes)) + 1)
     writer = csv.writer(file)
     writer.writerow(
         ["path", "label", "score", "error", "origin", *(f"{key}_{n}" for n in ranks for key in ("label", "score"))]
@@ -44,8 +44,11 @@ def csv_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
     return write
 
 
-def table_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
-    """The path comes last, so that rows line up without knowing the paths to come."""
+def table_writer(file: TextIO, classes: Sequence[str], top: int | None) -> Writer:
+    """The path comes last, so that rows line up without knowing the paths to come.
+
+    Unless `top` was asked for, runners-up that round to 0% are left out.
+    """
     widths = [terminal_width(for_terminal(label)) for label in classes[:1000]]
     width = min(28, max(len(NO_CLASS), *widths))
 
@@ -58,7 +61,7 @@ def table_writer(file: TextIO, classes: Sequence[str], top: int) -> Writer:
         elif it.label is None:
             line(NO_CLASS, "", "", f"{it.path}  (nearest: {it.top[0][0]})")
         else:
-            others = ", ".join(f"{label} {score:.0%}" for label, score in it.top[1:] if score >= 0.005)
+            others = ", ".join(f"{label} {score:.0%}" for label, score in it.top[1:] if top or score >= 0.005)
             notes = "; ".join(filter(None, ["poor fit" * bool(it.poor_fit), others and f"or {others}"]))
             line(it.label, f"{it.score:.0%}", it.origin or "", f"{it.path}  ({notes})" if notes else str(it.path))
 
