@@ -121,8 +121,8 @@ def test_tuning_in_the_span_of_the_means_ranks_as_the_full_model(seed, method):
     full, _ = methods.build(seen, unseen, np.arange(SEEN + UNSEEN), settings, [])
     whitening = seen.whitening(methods.noise_shares(seen, settings), reduced=True)
     solution = methods.solve(seen, unseen, settings, seen.means @ whitening)
-    reduced = methods.scorer(solution.points, solution, np.arange(SEEN + UNSEEN), settings)
-    np.testing.assert_allclose(reduced((test - seen.centre) @ whitening)[1], full(test)[1], atol=1e-3)
+    reduced = tuning._closeness(solution.points((test - seen.centre) @ whitening), solution.means)
+    np.testing.assert_allclose(settings.precision * reduced, full(test)[1], atol=1e-3)
 
 
 @pytest.mark.parametrize(("useful", "useless", "share"), [("attributes", "words", 0), ("words", "attributes", 1)])

@@ -97,6 +97,14 @@ def test_new_classes_by_row_or_by_name(zoo):
         assert "cat" in dict(classifier.explain()[0].built_from)
 
 
+def test_a_trained_model_rejects_photos_from_another_domain(zoo):
+    for name in CLASSES:
+        if not name.startswith(("cat", "coins")):
+            shutil.rmtree(f"zoo/{name}")
+    classifier = Classifier(model=train_model("zoo", extractor=SMALL))
+    assert [it.label for it in classifier.predict([CAT, CAT.with_name("rocket.jpg")], reject=True)] == ["cat", None]
+
+
 def test_damaged_and_mismatched_models_are_refused(zoo):
     train_model("zoo", extractor=SMALL).save("good")
     data = Path("good").read_bytes()

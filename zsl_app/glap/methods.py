@@ -1,19 +1,20 @@
 """From the statistics of seen classes to a scorer, by any of the methods."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.linalg
 
 from zsl_app.glap import paper, posterior, rivals, semantics
-from zsl_app.glap.algebra import balance
+from zsl_app.glap.algebra import balance, unit
 from zsl_app.glap.paper import Moments
 from zsl_app.glap.reconstruction import transferability
 from zsl_app.glap.scoring import Background, Pull, Scorer
 from zsl_app.glap.semantics import Blocks
 from zsl_app.glap.settings import PAPER_LAMBDAS, Settings
 from zsl_app.glap.statistics import Statistics
+
+_FOREIGN = 1e6  # more than any score
 
 
 @dataclass
@@ -29,6 +30,10 @@ class Seen:
     def __post_init__(self) -> None:
         self.centre = self.statistics.means.mean(axis=0)
         self.means = self.statistics.means - self.centre
+
+    def familiarity(self, features: np.ndarray) -> np.ndarray:
+        """The cosine with the nearest seen mean, which is low for a photo from another domain altogether."""
+        return (unit(features) @ unit(self.statistics.means).T).max(axis=1)
 
     def noise(self, shares: tuple[float, float]) -> np.ndarray:
         """A sum of the covariance within classes and the identity."""
@@ -111,45 +116,31 @@ def build(
     else:
         solution = solve(seen, unseen, settings, seen.means, seen.noise(shares) if shares else None)
         mapping = solution.mapping
-    final = Solution(
-        mapping.astype(np.float32), solution.means, solution.weights, solution.transferability, solution.cosine
-    )
-    centre = seen.centre.astype(np.float32)
-    return scorer(
-        lambda features: final.points(balance(features, parts) - centre), solution, listed, settings
-    ), solution
+    solution, centre = replace(solution, mapping=mapping.astype(np.float32)), seen.centre.astype(np.float32)
 
+    def foreign(features: np.ndarray) -> np.ndarray:
+        return np.where(seen.familiarity(balance(features, parts)) < settings.min_familiarity, _FOREIGN, 0)
 
-def scorer(
-    embed: Callable[[np.ndarray], np.ndarray], solution: Solution, listed: np.ndarray, settings: Settings
-) -> Scorer:
-    means, seen = solution.means.astype(np.float32), np.arange(solution.weights.shape[1])
-    squares = (means**2).sum(axis=1)
-    offsets = -settings.precision * squares / 2
-    rivals_ = np.setdiff1d(seen, listed)
-
-    def best_rival(points: np.ndarray) -> np.ndarray:
-        return (settings.precision * points @ means[rivals_].T + offsets[rivals_]).max(axis=1, initial=-np.inf)
-
-    # No photo is judged against less than the centre of all seen classes, whose score is 0.
-    background = Background(best_rival, -settings.precision / 2 if solution.cosine else 0, np.inf)
-    is_seen = listed < len(seen)
+    means = solution.means[listed].astype(np.float32)
+    squares, is_seen = (means**2).sum(axis=1), listed < len(seen.means)
+    offsets = -settings.precision * squares / 2 - settings.seen_offset * (is_seen & ~is_seen.all())
     if solution.cosine:
         examples, folder = Pull(1, 1, settings.precision, 0.12), Pull(4, 0.6, settings.precision, 0)
     else:
-        square, precision = float(squares[listed].mean()), settings.precision / 2
+        square, precision = float(squares.mean()), settings.precision / 2
         examples, folder = Pull(6, 1, precision, square, denoise=True), Pull(10, 1, precision, square / 4, denoise=True)
-    return Scorer(
-        embed,
-        means[listed],
+    scorer = Scorer(
+        lambda features: solution.points(balance(features, parts) - centre),
+        means,
         settings.precision,
-        (offsets[listed] - settings.seen_offset * (is_seen & ~is_seen.all())).astype(np.float32),
-        background,
+        offsets.astype(np.float32),
+        Background(foreign, 0, _FOREIGN),
         settings.fit_threshold,
         examples_pull=examples,
         folder_pull=folder,
         slack=np.full(len(listed), 3.0),
     )
+    return scorer, solution
 
 
 def _lambda(settings: Settings, any_unseen: bool) -> float:

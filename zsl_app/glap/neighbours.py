@@ -136,8 +136,9 @@ def scorer(classifier: Classifier, built: Built, settings: Settings) -> Scorer:
 
     embed = partial(balance, parts=classifier.parts)
 
-    def best_rival(points: np.ndarray) -> np.ndarray:
-        products = points @ classifier.rows.T
+    def best_rival(features: np.ndarray) -> np.ndarray:
+        """A photo that some seen class explains far better than the list does is of something unlisted."""
+        products = embed(features) @ classifier.rows.T
         return precision * np.divide(products, classifier.lengths, out=products).max(axis=1)
 
     @cache

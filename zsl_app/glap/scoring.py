@@ -25,9 +25,9 @@ class Mixture:
 
 @dataclass(frozen=True)
 class Background:
-    """The seen classes as rivals: a photo that one of them explains much better is of something unlisted."""
+    """What the best listed class has to beat, by the threshold, for a photo to be of something listed."""
 
-    score: Callable[[np.ndarray], np.ndarray]  # the best rival's, for points (photos, dimensions)
+    score: Callable[[np.ndarray], np.ndarray]  # of features; clipped to the bounds
     low: float
     high: float
 
@@ -87,4 +87,4 @@ class Scorer:
         return np.maximum(best, self.best_kind(features)) if self.best_kind and len(features) else best
 
     def _rival(self, features: np.ndarray) -> np.ndarray:
-        return self.background.score(self.embed(features)).clip(self.background.low, self.background.high)
+        return self.background.score(features).clip(self.background.low, self.background.high)

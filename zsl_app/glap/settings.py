@@ -31,6 +31,7 @@ class Settings:
     precision: float = 0.3  # turns scores into calibrated log-probabilities
     seen_offset: float = 0.0  # calibrated stacking: taken off the scores of seen classes
     fit_threshold: float = 0.0  # a photo that fits worse is "none of these"
+    min_familiarity: float = -1.0  # and so is one whose cosine with every seen mean is below this
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

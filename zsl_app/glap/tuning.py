@@ -24,7 +24,7 @@ _GRIDS = {
 }
 _WORD_SHARES = (0.1, 0.25, 0.5, 0.75)
 _MIXING_GAIN = 0.5  # points by which a mix of blocks must beat the better block; less than that is noise
-_KEPT = 0.9  # the share of listed photos that --reject keeps
+_POOR_FIT, _UNFAMILIAR = 0.07, 0.02  # the shares of listed photos that each of --reject's two tests may turn away
 
 
 class _Fold:
@@ -125,9 +125,8 @@ def _closeness(points: np.ndarray, means: np.ndarray) -> np.ndarray:
 
 
 def _calibrate(settings: Settings, folds: list[_Fold]) -> Settings:
-    """Set the precision by likelihood, the seen offset by harmonic mean, and the threshold by the share kept."""
-    solved = [(fold, *fold.solve(settings)) for fold in folds]
-    scores = [_closeness(points, solution.means) for _, solution, points in solved]
+    """Set the precision by likelihood, the seen offset by harmonic mean, and the thresholds by the share kept."""
+    scores = [_closeness(points, solution.means) for solution, points in (fold.solve(settings) for fold in folds)]
     zero_shot = [
         (s[f.is_unseen, f.first_unseen :], f.labels[f.is_unseen] - f.first_unseen)
         for f, s in zip(folds, scores, strict=True)
@@ -138,23 +137,32 @@ def _calibrate(settings: Settings, folds: list[_Fold]) -> Settings:
         return -sum(np.log(softmax(precision * s)[np.arange(len(y)), y] + 1e-4).sum() for s, y in zero_shot)
 
     precision = float(min(np.geomspace(0.1, 20, 40) / spread, key=loss))
-    settings = replace(settings, precision=precision)
+    fits = precision * np.concatenate([score.max(axis=1) for score, _ in zero_shot])
+    familiar = np.concatenate(
+        [fold.seen.familiarity(fold.features[fold.is_unseen] + fold.seen.centre) for fold in folds]
+    )
+    return replace(
+        settings,
+        precision=precision,
+        seen_offset=precision * _seen_offset(folds, scores),
+        fit_threshold=float(np.quantile(fits, _POOR_FIT)),
+        min_familiarity=float(np.quantile(familiar, _UNFAMILIAR)),
+    )
 
-    leads, right, is_unseen, fits = [], [], [], []
-    for (fold, solution, points), score, (unseen_scores, _) in zip(solved, scores, zero_shot, strict=True):
-        first = fold.first_unseen
-        leads.append(precision * (score[:, :first].max(axis=1) - score[:, first:].max(axis=1)))
-        winners = np.where(fold.is_unseen, first + score[:, first:].argmax(axis=1), score[:, :first].argmax(axis=1))
+
+def _seen_offset(folds: list[_Fold], scores: list[np.ndarray]) -> float:
+    """Calibrated stacking: the lead that a seen class needs over the unseen ones, for the best harmonic mean."""
+    leads, right = [], []
+    for fold, score in zip(folds, scores, strict=True):
+        seen, unseen = np.split(score, [fold.first_unseen], axis=1)
+        leads.append(seen.max(axis=1) - unseen.max(axis=1))
+        winners = np.where(fold.is_unseen, fold.first_unseen + unseen.argmax(axis=1), seen.argmax(axis=1))
         right.append(winners == fold.labels)
-        is_unseen.append(fold.is_unseen)
-        scorer = methods.scorer(np.asarray, solution, np.arange(first, score.shape[1]), settings)
-        fits.append(scorer.fit(points[fold.is_unseen], precision * unseen_scores.max(axis=1)))
-    lead, correct, unseen = map(np.concatenate, (leads, right, is_unseen))
+    lead, correct, is_unseen = map(np.concatenate, (leads, right, [fold.is_unseen for fold in folds]))
 
     def harmonic(offset: float) -> float:
-        return harmonic_mean((correct & (lead > offset))[~unseen].mean(), (correct & (lead <= offset))[unseen].mean())
+        return harmonic_mean(
+            (correct & (lead > offset))[~is_unseen].mean(), (correct & (lead <= offset))[is_unseen].mean()
+        )
 
-    offset = 0.0 if unseen.all() else max(np.quantile(lead, np.linspace(0.02, 0.98, 49)), key=harmonic)
-    return replace(
-        settings, seen_offset=float(offset), fit_threshold=float(np.quantile(np.concatenate(fits), 1 - _KEPT))
-    )
+    return 0.0 if is_unseen.all() else float(max(np.quantile(lead, np.linspace(0.02, 0.98, 49)), key=harmonic))
