@@ -1,6 +1,6 @@
 """Accuracy of trained models on the standard splits:  python benchmarks/trained.py DATA
 
-DATA holds birds/, animals/, imagenet/ and vectors/, as docs/accuracy.md describes. Cells are per-class top-1 on unseen classes.
+DATA is the folder that docs/accuracy.md describes. Cells are per-class top-1 on unseen classes.
 """
 
 import argparse

@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import zsl_common  # noqa: F401 (switches telemetry off before anything else loads)
+
 if TYPE_CHECKING:
     from embeddings.senses import ClassSpec
     from embeddings.vector_files import train_vectors
