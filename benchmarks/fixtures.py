@@ -11,6 +11,11 @@ SAMPLES = Path(__file__).resolve().parent.parent / "samples"
 SMALL, LARGE = (500, 375), (4032, 3024)
 
 
+def with_grain(image, random):
+    grainy = np.asarray(image) + 5 * random.standard_normal((image.height, image.width, 1), np.float32)
+    return Image.fromarray(grainy.clip(0, 255).astype(np.uint8))
+
+
 def make_photos(folder, count, size, suffix="jpg", scenes=48):
     """`count` files of distinct content. Grain gives them a camera's file size: about 45 kB small and 3 MB large."""
     if folder.is_dir():
@@ -25,13 +30,12 @@ def make_photos(folder, count, size, suffix="jpg", scenes=48):
         random, source = np.random.default_rng(number), sources[number % len(sources)]
         margins = random.uniform(0, 0.15, 4) * (source.size * 2)
         image = source.resize(size, box=(*margins[:2], *(source.size - margins[2:])))
-        grainy = np.asarray(image) + 5 * random.standard_normal((size[1], size[0], 1), np.float32)
         options = {
             "jpg": {"quality": 90},
             "png": {"compress_level": 3},
             "heic": {"quality": 50, "enc_params": {"preset": "ultrafast"}},
         }
-        Image.fromarray(grainy.clip(0, 255).astype(np.uint8)).save(
+        with_grain(image, random).save(
             file := io.BytesIO(), Image.registered_extensions()[f".{suffix}"], **options[suffix]
         )
         return file.getvalue()

@@ -80,6 +80,9 @@ class WordNet:
         """Name, definition and parent's name, for an encoder. Never print these: use `label` and `gloss`."""
         return self._names[sense], self._definitions[sense], self._names[self.parents[sense]]
 
+    def is_proper_name(self, sense: int) -> bool:
+        return self._names[sense][0].isupper()
+
     def label(self, sense: int) -> str:
         """A name that is fit to print. The senses below "person" hold slurs and judgements, so each is "person"."""
         if self.flags[sense] & Flag.PERSON:

@@ -64,8 +64,10 @@ class Hierarchy:
         """What the name is some part of: a "wild animal" is some animal, and a "tourist" looks like anyone."""
         likely = [sense for sense, share in meaning.senses.items() if share > _CLAIM]
         heads = [sense for sense in likely if sense in meaning.heads]
-        if any(self._wordnet.flags[sense] & Flag.PERSON for sense in (likely if meaning.whole else heads)[:1]):
-            return int(self._wordnet.from_ids([PERSON])[0])
+        for sense in (likely if meaning.whole else heads)[:1]:
+            # A proper name is as likely a pet's or a cartoon's, and must not take in every person.
+            if self._wordnet.flags[sense] & Flag.PERSON and not self._wordnet.is_proper_name(sense):
+                return int(self._wordnet.from_ids([PERSON])[0])
         return heads[0] if heads else None
 
     def _unclaimed(self, sense: int) -> np.ndarray:
