@@ -110,7 +110,13 @@ def speed(name, checkpoints, folder, batches):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--extractors", nargs="+", default=list(registry.BACKBONES), choices=list(registry.BACKBONES))
+    parser.add_argument(
+        "--time",
+        nargs="*",
+        default=list(registry.BACKBONES),
+        choices=list(registry.BACKBONES),
+        help="default: all, in about 12 minutes",
+    )
     parser.add_argument("--photos", type=int, default=20_000, help="small ones; a thirtieth as many are 12 MP")
     args = parser.parse_args()
     print(f"{torch.cuda.get_device_name()}, {usable_cores()} cores, torch {torch.__version__}")
@@ -118,23 +124,25 @@ def main():
         work = Path(scratch)
         os.environ["ZSL_CACHE_DIR"] = str(work / "cache")
         awkward = awkward_photos(work / "awkward")
-        folders = {
-            "500 px": (make_photos(work / "small", args.photos, SMALL), (64, 128, 256)),
-            "12 MP": (make_photos(work / "large", args.photos // 30, LARGE, scenes=8), (2, 8)),
+        weights = {
+            name: {name: seeded_checkpoint(registry.BACKBONES[name], work / f"{name}.pth")}
+            for name in registry.BACKBONES
         }
-        cosines, speeds = {}, []
-        for name in args.extractors:
-            checkpoints = {name: seeded_checkpoint(registry.BACKBONES[name], work / f"{name}.pth")}
-            cosines[name] = parity(name, checkpoints, awkward)
-            for kind, (folder, batches) in folders.items():
-                if kind == "500 px" or name == registry.DEFAULT:  # large photos are bound by decoding alone
-                    speeds.append([name, kind, *speed(name, checkpoints, folder, batches)])
-                    print(speeds[-1], file=sys.stderr)
-    rows = [[name, *(f"{cosine:.5f}" for cosine in row)] for name, row in cosines.items()]
-    print(table(["lowest cosine", "float16", "centred", "float32", "centred"], rows), end="\n\n")
+        cosines = {name: parity(name, checkpoints, awkward) for name, checkpoints in weights.items()}
+        rows = [[name, *(f"{cosine:.5f}" for cosine in row)] for name, row in cosines.items()]
+        print(table(["lowest cosine", "float16", "centred", "float32", "centred"], rows), end="\n\n", flush=True)
+        if min(min(row[0], row[2]) for row in cosines.values()) < 0.999:
+            sys.exit("A cosine is below 0.999.")
+
+        speeds = []
+        for name in args.time:
+            folders = [("500 px", make_photos(work / "small", args.photos, SMALL), (64, 128, 256))]
+            if name == registry.DEFAULT:  # large photos are bound by decoding, whatever the network
+                folders.append(("12 MP", make_photos(work / "large", args.photos // 30, LARGE, scenes=8), (2, 8)))
+            for kind, folder, batches in folders:
+                speeds.append([name, kind, *speed(name, weights[name], folder, batches)])
+                print(speeds[-1], file=sys.stderr)
     print(table(["photos a second", "JPEGs", "tuned recipe", "zsl", "ratio", "zsl, storing", "start-up, s"], speeds))
-    if min(min(row[0], row[2]) for row in cosines.values()) < 0.999:
-        sys.exit("A cosine is below 0.999.")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ class Work:
     options: tuple
     rivals: tuple = ALL
     cached: bool = False
+    headline: bool = False  # the others get half the rounds
 
 
 def class_list(folder, count):
@@ -50,25 +51,26 @@ def class_list(folder, count):
 
 def workloads(folder):
     small, twenty = make_photos(folder / "small", 256, SMALL), make_photos(folder / "twenty", 20, SMALL)
-    for number, photo in enumerate(sorted(small.iterdir())):
-        (target := folder / "labelled" / f"{number % 8:02}.{TEN[number % 8]}").mkdir(parents=True, exist_ok=True)
+    labelled = folder / "labelled"
+    for number, photo in enumerate(sorted(small.iterdir())[:128]):
+        (target := labelled / f"{number % 8:02}.{TEN[number % 8]}").mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, target)
     ten, goog = class_list(folder, 10), seeded_checkpoint(registry.BACKBONES["goog"], folder / "goog.pth")
     return [
-        Work("one photo", "predict", SAMPLES / "cat.jpg", ten),
-        Work("20 photos", "predict", twenty, ten),
-        Work("256 small JPEGs", "predict", small, ten),
-        Work("48 12 MP JPEGs", "predict", make_photos(folder / "large", 48, LARGE, scenes=6), ten),
+        Work("one photo", "predict", SAMPLES / "cat.jpg", ten, headline=True),
+        Work("20 photos", "predict", twenty, ten, headline=True),
+        Work("256 small JPEGs", "predict", small, ten, headline=True),
+        Work("48 12 MP JPEGs", "predict", make_photos(folder / "large", 48, LARGE, scenes=6), ten, headline=True),
         Work("64 small PNGs", "predict", make_photos(folder / "png", 64, SMALL, "png"), ten),
         Work("8 12 MP HEICs", "predict", make_photos(folder / "heic", 8, LARGE, "heic", scenes=2), ten),
         Work("256 small JPEGs, cached", "predict", small, ten, (), cached=True),
         Work("20 photos, 1,000 classes", "predict", twenty, class_list(folder, 1000), ("clip",)),
         Work("20 photos, 20,000 classes", "predict", twenty, class_list(folder, 20_000), ()),
-        Work("cache 256, res_fc", "cache", small, ("--extractor", "res_fc"), TORCH),
-        Work("cache 256, goog", "cache", small, ("--extractor", "goog", "--checkpoint", goog), TORCH),
+        Work("cache 128, res_fc", "cache", labelled, ("--extractor", "res_fc"), TORCH, headline=True),
+        Work("cache 128, goog", "cache", labelled, ("--extractor", "goog", "--checkpoint", goog), TORCH),
         Work("cache 64, fc8", "cache", make_photos(folder / "some", 64, SMALL), ("--extractor", "fc8"), TORCH),
-        Work("train on 256, res_fc", "train", folder / "labelled", ("--extractor", "res_fc"), ("tuned",)),
-        Work("evaluate on 256, res_fc", "evaluate", folder / "labelled", ("--extractor", "res_fc"), ("tuned",)),
+        Work("train on 128, res_fc", "train", labelled, ("--extractor", "res_fc"), ("tuned",)),
+        Work("evaluate on 128, res_fc", "evaluate", labelled, ("--extractor", "res_fc"), ("tuned",)),
     ]
 
 
@@ -78,12 +80,20 @@ def measure(work, rounds, folder, batches):
     output = ("-o", folder / "model.safetensors") if work.job == "train" else ()
     commands = {name: (CONTENDERS, name, *arguments) for name in (*work.rivals, "api")}
     commands["command"] = ("-m", "zsl_app", *arguments, *output, "--device", "cpu")
-    timed(*commands["command"])  # any first-run build
+    timed(
+        "-m",
+        "zsl_app",
+        "predict",
+        SAMPLES / "cat.jpg",
+        *(work.options if work.job != "predict" else ("--classes", "cat")),
+    )  # first-run builds
+    if work.cached:
+        timed(*commands["command"])
     if "tuned" in commands:
         model = work.options[1] if work.job != "predict" else None
         if model not in batches:
             probe = (CONTENDERS, "tuned", "predict", folder / "some", *work.options, "--batch")
-            batches[model] = min((1, 4, 8, 16), key=lambda batch: float(timed(*probe, batch).last_line))
+            batches[model] = min((1, 4, 16), key=lambda batch: float(timed(*probe, batch).last_line))
         commands["tuned"] += ("--batch", batches[model])
     runs = {name: [] for name in commands}
     for _ in range(rounds):
@@ -123,7 +133,9 @@ def main():
         first = timed("-m", "zsl_app", "predict", SAMPLES / "cat.jpg")
         for work in works:
             if args.only in work.name:
-                results[work.name] = measure(work, args.rounds, folder, batches)
+                results[work.name] = measure(
+                    work, args.rounds if work.headline else max(1, args.rounds // 2), folder, batches
+                )
                 print(work.name, results[work.name], file=sys.stderr)
     print(f"{platform.machine()}, {usable_cores()} cores. Tuned batch sizes: {batches}.")
     print(f"First run: {first.seconds:.1f} s. --help: {timed('-m', 'zsl_app', '--help').seconds:.2f} s.\n")

@@ -4,12 +4,14 @@ This runs in worker processes, so it must not import torch.
 """
 
 import math
+import mmap
 import os
 import signal
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -73,7 +75,9 @@ def _ignore_ctrl_c() -> None:
 
 @cache
 def _attach(path: str, shape: tuple[int, ...]) -> np.ndarray:
-    return np.asarray(np.memmap(path, np.uint8, "r+", shape=shape))
+    """Mapped whole at once: loky takes memory that grows after a worker's first task for a leak, and restarts it."""
+    with Path(path).open("r+b") as file:
+        return np.frombuffer(mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE), np.uint8).reshape(shape)
 
 
 def _stage(layout: Layout, shared: str | np.ndarray, jobs: Sequence[Job], slot: int, start: int) -> Staged:

@@ -80,8 +80,7 @@ def _compute(args: argparse.Namespace) -> int:
             deque(counted(source), maxlen=0)
     cached = counts["read"] - counts["computed"]
     log.info(
-        "%d photos: %d computed, %d cached, %d unreadable.",
-        counts["read"] + counts["failed"],
+        "Photos: %d computed, %d cached, %d unreadable.",
         counts["computed"],
         cached,
         counts["failed"],

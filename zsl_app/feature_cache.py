@@ -181,7 +181,9 @@ class FeatureCache:
             problem = str(error)
         elif isinstance(error, OSError | sqlite3.OperationalError):
             reason = getattr(error, "strerror", None) or error
-            problem = f"cannot be written ({reason}). Its finished work is kept. Free some space, or set ZSL_CACHE_DIR"
+            problem = (
+                f"cannot be written ({reason}). Finished work is kept. Make room, allow writing or set ZSL_CACHE_DIR"
+            )
         else:
             self.close()
             problem = f"is damaged ({error}) and was left as it is. Run `zsl cache --clear` to start afresh"

@@ -11,7 +11,7 @@ import numpy as np
 from zsl_app.api.evaluation import count
 from zsl_app.api.features import Runtime
 from zsl_app.api.sources import Source
-from zsl_app.api.training import Training
+from zsl_app.api.training import Description, Training
 from zsl_app.glap.metrics import per_class_accuracy
 from zsl_app.glap.settings import METHODS
 from zsl_app.model import Model
@@ -41,15 +41,10 @@ def run_experiments(
 ) -> Results:
     """Each part of `extractor` alone for Tables I and II, and all together for Table III."""
     results = Results()
-    for path in datasets:
-        training = Training(path, None, None, hold_out=True)
-        training.table, name = training.dataset.attributes, training.dataset.name
-        descriptions = {"A": training.describe(None)} if training.table else {}
-        for source in vectors:
-            descriptions[f"W ({Path(source).name})"] = training.describe(source, attributes=False)
-            if training.table:
-                descriptions[f"A+W ({Path(source).name})"] = training.describe(source)
-
+    prepared = [_prepare(path, vectors) for path in datasets]  # so that a bad one is refused before the long work
+    while prepared:
+        training, descriptions = prepared.pop(0)
+        name = training.dataset.name
         parts = extractor.split("+") if training.dataset.features is None else [None]
         runs = [(part, results.single, _TABLE_METHODS) for part in parts]
         runs.append((extractor if parts[0] else None, results.concatenated, METHODS))
@@ -73,6 +68,18 @@ def run_experiments(
                         ]
             results.unreadable |= training.source.unreadable
     return results
+
+
+def _prepare(path: StrPath, vectors: Sequence[str]) -> tuple[Training, dict[str, Description]]:
+    training = Training(path, None, None, hold_out=True)
+    training.table = training.dataset.attributes
+    descriptions = {"A": training.describe(None)} if training.table else {}
+    for source in vectors:
+        which = f" ({Path(source).name})" if len(vectors) > 1 else ""
+        descriptions[f"W{which}"] = training.describe(source, attributes=False)
+        if training.table:
+            descriptions[f"A+W{which}"] = training.describe(source)
+    return training, descriptions
 
 
 def _accuracy(training: Training, model: Model) -> float:

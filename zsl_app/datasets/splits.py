@@ -40,7 +40,7 @@ def choose(
     counts = dict(zip(dataset.classes, np.bincount(dataset.labels, minlength=len(dataset.classes)), strict=True))
     known = {identity(name): name for name in (*described, *dataset.classes)}
     if empty := [name for name in known.values() if not counts.get(name)]:
-        log.info("%d classes have no photos: %s.", len(empty), ", ".join(empty))
+        log.info("Classes without photos: %s.", ", ".join(empty))
     name, held = _unseen(dataset, unseen, known, hold_out=hold_out or dataset.published)
     if dataset.published:  # a benchmark is scored among the classes that it has photos of
         held = [name for name in held if counts.get(name)]
