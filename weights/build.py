@@ -36,7 +36,7 @@ UNMARKED = re.compile(
     re.IGNORECASE,
 )
 ANIMAL, ARTIFACT, FOOD, OBJECT, PLANT = 5, 6, 13, 17, 20  # WordNet's lexicographer files
-SETTINGS = Settings(penalty=0.5, width=1.0, precision=0.85, fit_threshold=3.8)
+SETTINGS = Settings(penalty=0.5, width=1.0, precision=0.85, fit_threshold=-0.1)
 
 
 @dataclass

@@ -20,8 +20,9 @@ _TRAINED_POWER = 0.7  # a short row belongs to a class that had few photos, and 
 _COSINE = 15.0  # against the mixture's 1
 _MIXTURE_POWER = 1.25
 _BIAS = 0.5  # the rest of a classifier's bias is the class's frequency in ImageNet
+_RIVAL_WEIGHT = 1.75  # of the best seen class's cosine, against a listed class's
 _RIVAL_COSINES = (0.15, 0.55)
-_KIND_MARGIN = 2.0  # the best of many kinds is high by chance
+_KIND_MARGIN = 2.5  # the best of many kinds is high by chance
 _DENSE_CELLS = 4_000_000  # a smaller mixture is quicker dense, and needs no SciPy
 
 
@@ -133,13 +134,14 @@ def scorer(classifier: Classifier, built: Built, settings: Settings) -> Scorer:
         weights = csr_array((built.weights, built.columns, built.starts), (count, len(classifier.rows)))
     mixture = Mixture(rows, _BIAS * bias, weights, _MIXTURE_POWER)
     precision = _COSINE * settings.precision
+    rival = _RIVAL_WEIGHT * precision
 
     embed = partial(balance, parts=classifier.parts)
 
     def best_rival(features: np.ndarray) -> np.ndarray:
         """A photo that some seen class explains far better than the list does is of something unlisted."""
         products = embed(features) @ classifier.rows.T
-        return precision * np.divide(products, classifier.lengths, out=products).max(axis=1)
+        return rival * np.divide(products, classifier.lengths, out=products).max(axis=1)
 
     @cache
     def kinds() -> tuple[np.ndarray, np.ndarray, float]:
@@ -157,7 +159,7 @@ def scorer(classifier: Classifier, built: Built, settings: Settings) -> Scorer:
         built.means,
         precision,
         np.zeros(count, np.float32),
-        Background(best_rival, precision * _RIVAL_COSINES[0], precision * _RIVAL_COSINES[1]),
+        Background(best_rival, rival * _RIVAL_COSINES[0], rival * _RIVAL_COSINES[1]),
         settings.fit_threshold,
         examples_pull=Pull(1.5, 0.5, 14 * 2.15**zero_shot, 0.19),
         folder_pull=Pull(1.5, 0.5, 3.6 * 2.15**zero_shot, 0.27),
