@@ -1,4 +1,4 @@
-"""zsl beside its alternatives on the CPU:  python benchmarks/speed.py   (needs the `bench` extra; about 20 minutes)
+"""zsl beside its alternatives on the CPU:  python benchmarks/speed.py   (needs the `bench` extra; about 15 minutes)
 
 Every contender is a fresh process, they take turns, and each figure is a median. zsl's cache starts empty each time,
 so it pays for storing features too.

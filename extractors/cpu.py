@@ -28,8 +28,10 @@ class CpuEngine:
         self._networks, self._sides = networks, sides
         self._sessions = []
         for network, precision in zip(networks, precisions, strict=True):
+            # Logits come from layers that see one row at a time, where packing only costs a copy of the weights.
+            path, prepack = network.folder / f"{precision}.onnx", network.backbone.layer == "pooled"
             with reading_built(network.folder):
-                self._sessions.append(onnx.session(network.folder / f"{precision}.onnx", threads=1))
+                self._sessions.append(onnx.session(path, threads=1, prepack=prepack))
         self._pool = ThreadPoolExecutor(cores)
 
     def submit(self, jobs: list[Job]) -> Future[list[Outcome]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from extractors import convnext, torch_models
+from extractors import rewrites, torch_models
 from extractors.registry import Backbone
 from zsl_common import onnx
 from zsl_common.errors import ZslError
@@ -20,7 +20,8 @@ def export(backbone: Backbone, folder: Path) -> None:
     """Fill `folder` with what `Network` reads."""
     loaded = torch_models.load(backbone)
     if backbone.int8:
-        convnext.rewrite(loaded.module.body)
+        rewrites.convnext_for_int8(loaded.module.body)
+    rewrites.vgg_dense_layers(loaded.module.body)
     example = torch.zeros(1, loaded.preprocessing.height, loaded.preprocessing.width, 3, dtype=torch.uint8)
     with tempfile.TemporaryDirectory(dir=folder) as scratch, warnings.catch_warnings(action="ignore"):
         graph = Path(scratch, "float32.onnx")

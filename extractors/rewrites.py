@@ -1,5 +1,6 @@
-"""Rewrites of ConvNeXt that leave its arithmetic the same, and make it quicker and more accurate in int8."""
+"""Rewrites that leave a network's arithmetic the same, and make it quicker, smaller or more accurate once exported."""
 
+import timm
 import torch
 
 
@@ -34,7 +35,7 @@ class _Patches(torch.nn.Module):
 
 
 @torch.no_grad()
-def rewrite(model: torch.nn.Module) -> None:
+def convnext_for_int8(model: torch.nn.Module) -> None:
     for stage in model.stages:
         for block in stage.blocks:
             block.mlp.fc2.weight *= block.gamma[:, None]
@@ -44,3 +45,15 @@ def rewrite(model: torch.nn.Module) -> None:
         stage.downsample[1] = _Patches(stage.downsample[1])
     for block in model.stages[-1].blocks:
         block.mlp.fc2 = _RowScaled(block.mlp.fc2)
+
+
+def vgg_dense_layers(model: torch.nn.Module) -> None:
+    """timm writes fc6 and fc7 as convolutions, whose 470 MB ONNX Runtime would copy twice at every start."""
+    if not isinstance(model, timm.models.VGG):
+        return
+    layers: list[torch.nn.Module] = [torch.nn.Flatten()]
+    for convolution in (model.pre_logits.fc1, model.pre_logits.fc2):
+        linear = torch.nn.Linear(1, 1)
+        linear.weight, linear.bias = torch.nn.Parameter(convolution.weight.flatten(1)), convolution.bias
+        layers += [linear, torch.nn.ReLU()]
+    model.pre_logits = torch.nn.Sequential(*layers, torch.nn.Unflatten(1, (-1, 1, 1))).eval()
