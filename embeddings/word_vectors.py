@@ -11,6 +11,7 @@ import xxhash
 
 from zsl_common.errors import ZslError
 from zsl_common.files import built, file_digest, reading_built
+from zsl_common.tensors import map_array, save_arrays
 
 log = logging.getLogger("zsl")
 
@@ -37,9 +38,7 @@ class WordVectors:
         folder = built(f"vectors-{name}-v1", self._convert)
         with reading_built(folder):
             self.fingerprint = (folder / "fingerprint.txt").read_text()
-            self._vectors, self._hashes, self._rows = (
-                np.asarray(np.load(folder / f"{array}.npy", mmap_mode="r")) for array in ("vectors", "hashes", "rows")
-            )
+        self._vectors, self._hashes, self._rows = (map_array(folder, array) for array in ("vectors", "hashes", "rows"))
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """The whole phrase if it has a vector, else the mean of the words that have one."""
@@ -81,8 +80,7 @@ class WordVectors:
         rows = np.flatnonzero(np.isfinite(vectors.sum(axis=1)) & vectors.any(axis=1))  # a zero vector is no vector
         hashes = np.fromiter((word_hash(words[row]) for row in rows), np.uint64, len(rows))
         order = hashes.argsort()
-        for name, array in {"vectors": vectors, "hashes": hashes[order], "rows": rows[order]}.items():
-            np.save(folder / f"{name}.npy", array)
+        save_arrays(folder, {"vectors": vectors, "hashes": hashes[order], "rows": rows[order]})
         (folder / "fingerprint.txt").write_text(file_digest(path).hex())
         if download:
             download.unlink()

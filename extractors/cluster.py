@@ -82,22 +82,22 @@ def compute(extractor: Extractor, device: str, paths: Iterable[str], store: Stor
     lookup, paths = Lookup(extractor, store, [device]), iter(paths)
 
     while True:
-        todo, count = {}, 0
+        uncached, count = {}, 0
         for path in itertools.islice(paths, _ROUND):
             count += 1
             known, parts = lookup(path)
             if parts:
-                todo[known.digest] = {
+                uncached[known.digest] = {
                     "path": os.fsencode(Path(path).absolute()).hex(),
                     "parts": " ".join(map(str, parts)),
                 }
         if not count:
             return
-        yield count - len(todo), 0
-        if not todo:
+        yield count - len(uncached), 0
+        if not uncached:
             continue
-        blocks = -(-len(todo) // batch)
-        results = ray.data.from_items(list(todo.values()), override_num_blocks=blocks).map_batches(
+        blocks = -(-len(uncached) // batch)
+        results = ray.data.from_items(list(uncached.values()), override_num_blocks=blocks).map_batches(
             Worker,
             fn_constructor_args=(extractor.name, extractor.checkpoints, device, extractor.quality, cores),
             compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=min(workers, blocks)),

@@ -10,7 +10,7 @@ import xxhash
 from PIL import Image
 
 from extractors import photos
-from extractors.photos import Photo
+from extractors.photos import InMemory, Photo
 
 
 @dataclass
@@ -39,7 +39,7 @@ def decode(job: Job, sides: Sequence[int | None]) -> tuple[Outcome, dict[int, Im
     """The job's image for each of its parts. Parts that allow the same reduction share one decode."""
     outcome = Outcome()
     try:
-        source = job.photo if isinstance(job.photo, Image.Image | np.ndarray) else photos.read(job.photo)
+        source = job.photo if isinstance(job.photo, InMemory) else photos.read(job.photo)
         if isinstance(source, bytes):
             outcome.digest = xxhash.xxh3_128_digest(source)
         images = {side: photos.decode(source, side) for side in {sides[part] for part in job.parts}}

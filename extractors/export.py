@@ -14,6 +14,7 @@ from extractors import rewrites, torch_models
 from extractors.registry import Backbone
 from zsl_common import onnx
 from zsl_common.errors import ZslError
+from zsl_common.tensors import save_arrays
 
 
 def export(backbone: Backbone, folder: Path) -> None:
@@ -39,8 +40,7 @@ def export(backbone: Backbone, folder: Path) -> None:
     if loaded.classifier:
         # A softmax ignores what all classes share, and without it each row points at its own class.
         weight, bias = (array - array.mean(axis=0) for array in loaded.classifier)
-        for name, array in {"weight": weight, "bias": bias, "lengths": np.linalg.norm(weight, axis=1)}.items():
-            np.save(folder / f"{name}.npy", array)
+        save_arrays(folder, {"weight": weight, "bias": bias, "lengths": np.linalg.norm(weight, axis=1)})
     (folder / "wordnet_ids.txt").write_text(" ".join(loaded.wordnet_ids))
     description = {"preprocessing": asdict(loaded.preprocessing), "size": features.size, "digest": loaded.digest}
     (folder / "network.json").write_text(json.dumps(description))

@@ -10,6 +10,7 @@ import numpy as np
 from extractors.preprocessing import Preprocessing
 from extractors.registry import Backbone
 from zsl_common.files import built, file_digest, reading_built
+from zsl_common.tensors import map_array
 
 log = logging.getLogger("zsl")
 
@@ -44,9 +45,7 @@ class Network:
 
     def classifier(self) -> list[np.ndarray]:
         """Centred weights (classes, size) over this network's features, biases and row lengths, mapped into memory."""
-        with reading_built(self.folder):
-            names = ("weight", "bias", "lengths")
-            return [np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="r")) for name in names]
+        return [map_array(self.folder, name) for name in ("weight", "bias", "lengths")]
 
     def _export(self, folder: Path) -> None:
         log.info("Preparing %s for this machine (once).", self.backbone.model)

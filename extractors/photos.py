@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-Photo = str | os.PathLike[str] | Image.Image | np.ndarray
+InMemory = Image.Image | np.ndarray
+Photo = str | os.PathLike[str] | InMemory
 
 MAX_PIXELS = 250_000_000
 MAX_BYTES = 1 << 30

@@ -9,13 +9,12 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
-from PIL import Image
 
 from extractors import devices, photos, registry
 from extractors.cpu import CpuEngine, usable_cores
 from extractors.engine import Engine, Job, Outcome
 from extractors.network import Network
-from extractors.photos import Photo
+from extractors.photos import InMemory, Photo
 from zsl_common.files import StrPath, file_digest
 
 # "fast" is int8 or float16 where accuracy holds; "exact" is float32 without reduced-size decoding.
@@ -115,7 +114,7 @@ class Lookup:
     def __call__(self, photo: Photo) -> tuple[Outcome, list[int]]:
         """What is known, and the parts that are still to compute."""
         outcome = Outcome()
-        if self._store and not isinstance(photo, Image.Image | np.ndarray):
+        if self._store and not isinstance(photo, InMemory):
             try:
                 photos.check_file(photo)
                 outcome.digest = file_digest(photo)
@@ -186,7 +185,7 @@ class _Run:
         enough = devices.PHOTOS_PER_CORE_TO_REPAY_GPU * usable_cores()
         for photo in itertools.islice(self.inputs, 4 * enough):
             self.ahead.append(photo)
-            if isinstance(photo, Image.Image | np.ndarray):  # these are too large to hold by the thousand
+            if isinstance(photo, InMemory):  # these are too large to hold by the thousand
                 break
         if len(self.ahead) < enough:
             return False

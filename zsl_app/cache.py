@@ -71,7 +71,7 @@ def _compute(args: argparse.Namespace) -> int:
     # Without an export, the point is to fill the cache for the other commands, so it takes their precision.
     with features.Features(args.extractor, fast=not args.export, **command_line.runtime(args)) as source:
         if args.export:
-            exports.check_export_size(args.export, features.count(paths) or 0, sum(source.parts))
+            exports.check_export_size(args.export, lambda: features.count(paths), sum(source.parts))
         if args.ray:
             counts["computed"] = source.compute_on_cluster(paths, args.ray)
         if args.export:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
 import warnings
@@ -81,13 +82,13 @@ def _text(path: StrPath, data: bytes) -> tuple[list[tuple[int, list[str]]], str]
         raise ZslError(f"{path} is not text that can be read. Save it as CSV UTF-8, or as xlsx.")
     text = re.sub(r"\Asep=.(?=[\r\n])", "", text)  # Excel's hint
 
-    def split(separator: str) -> list[tuple[int, list[str]]]:
+    def split(separator: str, limit: int | None = None) -> list[tuple[int, list[str]]]:
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        return [(reader.line_num, row) for row in reader]
+        return [(reader.line_num, row) for row in itertools.islice(reader, limit)]
 
     def regularity(separator: str) -> int:
         """How many rows this separator splits into the same number of cells."""
-        widths = Counter(len(row) for _, row in split(separator)[:500] if len(row) > 1)
+        widths = Counter(len(row) for _, row in split(separator, 500) if len(row) > 1)
         return max(widths.values(), default=0)
 
     try:

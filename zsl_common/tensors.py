@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xxhash
@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from zsl_common.errors import ZslError
-from zsl_common.files import StrPath, atomic
+from zsl_common.files import StrPath, atomic, reading_built
 
 
 def write(path: StrPath, kind: str, version: int, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> None:
@@ -46,6 +46,18 @@ def read(path: StrPath, kind: str, version: int) -> tuple[dict[str, np.ndarray],
     if not intact:
         raise ZslError(f"{path} is damaged: its checksum does not match. Restore it from a copy, or make it again.")
     return arrays, json.loads(header["meta"])
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """Arrays for a built folder, which `map_array` opens without reading them."""
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+
+
+def map_array(folder: Path, name: str, mode: Literal["r", "c"] = "r") -> np.ndarray:
+    """With mode "c" it can be changed in memory, while the file stays as it is."""
+    with reading_built(folder):
+        return np.asarray(np.load(folder / f"{name}.npy", mmap_mode=mode))
 
 
 def pack_lines(lines: Iterable[str]) -> np.ndarray:

@@ -108,7 +108,8 @@ class Classifier:
             poor = (~scorer.fits(batch.features, best)).tolist() if reject or judge_fit else [None] * len(best)
             for row, features in enumerate(batch.features if self._labelled else ()):
                 if (place := self._labelled.get(_fingerprint(features))) is not None:  # an example keeps its label
-                    probabilities[row], poor[row] = np.arange(len(labels)) == place, poor[row] and False
+                    probabilities[row] = np.arange(len(labels)) == place
+                    poor[row] = False if reject or judge_fit else None
             ranks = best_columns(probabilities, top)
             results = zip(ranks.tolist(), np.take_along_axis(probabilities, ranks, 1).tolist(), poor, strict=True)
             for photo, error in zip(batch.photos, batch.errors, strict=True):

@@ -11,11 +11,11 @@ from zsl_app.api.features import Runtime
 from zsl_app.api.sources import Source
 from zsl_app.api.training import Attributes, Training
 from zsl_app.classes import trained
+from zsl_app.classes.class_set import ClassSet
 from zsl_app.classes.overlap import pretrained_on
 from zsl_app.datasets.splits import Unseen
 from zsl_app.glap import metrics
 from zsl_app.glap.settings import Choices
-from zsl_app.model import Model
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 
@@ -69,14 +69,16 @@ def evaluate_model(
     training = Training(dataset, attributes, unseen, hold_out=True, generalized=generalized)
     model = training.run(extractor, vectors, {"method": method, **(settings or {})}, runtime)
     split, source = training.split, training.source
-    truth, predicted = count(training, model, adapt=adapt)
+    unseen_classes = trained.class_set(model, split.unseen)
+    truth, predicted = count(training, unseen_classes, adapt=adapt)
     size = len(split.unseen)
     confusion = np.bincount(truth * size + predicted, minlength=size * size).reshape(size, size)
     mistakes = Counter(zip(truth[truth != predicted].tolist(), predicted[truth != predicted].tolist(), strict=True))
 
     both = None
     if generalized:
-        true, guess = predictions(source, model, ~split.train, split.seen + split.unseen, adapt=adapt)
+        everything = trained.class_set(model, split.seen + split.unseen)
+        true, guess = predictions(source, everything, ~split.train, adapt=adapt)
         if not (is_seen := true < len(split.seen)).any():
             raise ZslError(
                 "--generalized tests on every fifth photo of the seen classes, and none has five. Add photos."
@@ -85,13 +87,12 @@ def evaluate_model(
         both = {"seen": accuracies[0], "unseen": accuracies[1], "harmonic_mean": metrics.harmonic_mean(*accuracies)}
 
     overlap = pretrained_on(split.unseen, source.features.extractor.networks if source.features else None)
-    explain = trained.class_set(model, split.unseen).explain
     classes = [
         ClassResult(
             name,
             int(row.sum()),
             100 * row[place] / row.sum() if row.sum() else None,
-            explain(place).transferability,
+            unseen_classes.explain(place).transferability,
             overlap[place],
         )
         for place, (name, row) in enumerate(zip(split.unseen, confusion, strict=True))
@@ -117,18 +118,16 @@ def evaluate_model(
     )
 
 
-def count(training: Training, model: Model, *, adapt: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """True and predicted labels of the unseen classes' photos."""
-    dataset, unseen = training.dataset, training.split.unseen
-    return predictions(training.source, model, np.isin(dataset.classes, unseen)[dataset.labels], unseen, adapt=adapt)
+def count(training: Training, classes: ClassSet, *, adapt: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """True and predicted labels of all the photos of `classes`."""
+    dataset = training.dataset
+    return predictions(training.source, classes, np.isin(dataset.classes, classes.labels)[dataset.labels], adapt=adapt)
 
 
-def predictions(
-    source: Source, model: Model, mask: np.ndarray, classes: list[str], *, adapt: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def predictions(source: Source, classes: ClassSet, mask: np.ndarray, *, adapt: bool) -> tuple[np.ndarray, np.ndarray]:
     labels: list[int] = []
-    scored = scores.score(source.batches(mask, labels), trained.class_set(model, classes).scorer, None, adapt=adapt)
+    scored = scores.score(source.batches(mask, labels), classes.scorer, None, adapt=adapt)
     predicted = [logits.argmax(axis=1) for _, logits, _ in scored]
     if not labels:
         raise ZslError("The unseen classes have no readable photos to test on. Choose others with --unseen.")
-    return source.places(classes)[labels], np.concatenate(predicted)
+    return source.places(classes.labels)[labels], np.concatenate(predicted)

@@ -12,6 +12,7 @@ from zsl_app.api.evaluation import count
 from zsl_app.api.features import Runtime
 from zsl_app.api.sources import Source
 from zsl_app.api.training import Description, Training
+from zsl_app.classes import trained
 from zsl_app.glap.metrics import per_class_accuracy
 from zsl_app.glap.settings import METHODS
 from zsl_app.model import Model
@@ -61,11 +62,9 @@ def run_experiments(
                 for method in methods:
                     model = training.fit(description, {"method": method})
                     row[method] = _accuracy(training, model)
-                    if table is results.single and features == parts[-1] and method in {"glap1", "glap2"}:
-                        results.instances[name, method] = results.instances.get((name, method)) or [
-                            *_curve(training, model),
-                            row[method],
-                        ]
+                    in_figure = table is results.single and features == parts[-1] and method in {"glap1", "glap2"}
+                    if in_figure and (name, method) not in results.instances:
+                        results.instances[name, method] = [*_curve(training, model), row[method]]
             results.unreadable |= training.source.unreadable
     return results
 
@@ -83,7 +82,7 @@ def _prepare(path: StrPath, vectors: Sequence[str]) -> tuple[Training, dict[str,
 
 
 def _accuracy(training: Training, model: Model) -> float:
-    return per_class_accuracy(*count(training, model))
+    return per_class_accuracy(*count(training, trained.class_set(model, training.split.unseen)))
 
 
 def _curve(training: Training, model: Model) -> list[float]:

@@ -7,10 +7,9 @@ from contextlib import closing, nullcontext
 from typing import Any, Self, TypedDict, Unpack, cast
 
 import numpy as np
-from PIL import Image
 
 from extractors.folders import check_paths, find_photos, no_photos
-from extractors.photos import Photo
+from extractors.photos import InMemory, Photo
 from extractors.pipeline import Batch, Extractor
 from extractors.registry import DEFAULT, parse
 from zsl_app.feature_cache import FeatureCache
@@ -128,9 +127,7 @@ class Features:
 def check(photos: Photos, exclude: Collection[StrPath] = ()) -> Iterable[Photo]:
     """`photos` as an iterable. A list of paths is checked at once; a stream can only be checked as it goes."""
     stacked = isinstance(photos, np.ndarray) and photos.ndim == 4
-    items: Any = (
-        [photos] if isinstance(photos, str | os.PathLike | Image.Image | np.ndarray) and not stacked else photos
-    )
+    items: Any = [photos] if isinstance(photos, str | os.PathLike | InMemory) and not stacked else photos
     if isinstance(items, Sequence) and all(isinstance(item, str | os.PathLike) for item in items):
         check_paths(items, exclude)
     return items
@@ -142,6 +139,6 @@ def count(items: Iterable[Photo], exclude: Collection[StrPath] = ()) -> int | No
 
 
 def _expand(items: Iterable[Photo], exclude: Collection[StrPath]) -> Iterator[Photo]:
-    for in_memory, group in itertools.groupby(items, lambda item: isinstance(item, Image.Image | np.ndarray)):
+    for in_memory, group in itertools.groupby(items, lambda item: isinstance(item, InMemory)):
         photos: Iterable[Any] = group
         yield from photos if in_memory else find_photos(photos, exclude)

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
-from embeddings.encoders import DEFAULT, Encoder, open_encoder
+from embeddings.encoders import DEFAULT, open_encoder
 from embeddings.names import identity
 from embeddings.senses import ClassSpec, Meaning, meanings, sense_vectors
 from embeddings.wordnet import load_wordnet
@@ -19,6 +20,7 @@ from zsl_app.glap import neighbours
 from zsl_app.model import Model
 from zsl_common.errors import ZslError
 from zsl_common.files import built, reading_built
+from zsl_common.tensors import map_array, save_arrays
 
 
 class Pretrained:
@@ -26,6 +28,7 @@ class Pretrained:
 
     def __init__(self, model: Model, networks: Sequence[Network]) -> None:
         self.model, self.wordnet = model, load_wordnet()
+        self.encoder = open_encoder(model.vectors or DEFAULT)
         ids, self.classifier = _joint_classifier(networks)
         self.senses = self.wordnet.from_ids(ids)
         self.row_of = np.full(len(self.wordnet.parents), -1)  # each sense's seen class; -1 also hides a class
@@ -33,11 +36,6 @@ class Pretrained:
         self._identity = (
             f"{[(network.digest, network.size) for network in networks]} {self.encoder.fingerprint} {__version__}"
         )
-
-    @property
-    def encoder(self) -> Encoder:
-        """Opened for each use, so that its network is out of memory before the photos' one is in."""
-        return open_encoder(self.model.vectors or DEFAULT)
 
     def named(self, classes: Sequence[ClassSpec]) -> ClassSet:
         understood = meanings(self.encoder, self.wordnet, classes, self.row_of >= 0)
@@ -53,27 +51,23 @@ class Pretrained:
             known = ~np.isnan(vectors[:, 0])
             pairs = zip(vectors[known], senses[known].tolist(), strict=True)
             classes = self._build([Meaning(vector, {sense: 1.0}, whole=True) for vector, sense in pairs], listed=False)
-            for name, array in (vars(classes) | {"senses": senses[known]}).items():
-                np.save(folder / f"{name}.npy", array)
+            save_arrays(folder, vars(classes) | {"senses": senses[known]})
             (folder / "labels.txt").write_text("\n".join(self._distinct_labels(senses[known].tolist())), "utf-8")
 
         folder = self._kept("vocabulary", f"{self.model.settings} {self.model.targets}", build)
+        classes = neighbours.Built(*(map_array(folder, item.name) for item in fields(neighbours.Built)))
         with reading_built(folder):
-            arrays = {file.stem: np.asarray(np.load(file, mmap_mode="r")) for file in folder.glob("*.npy")}
-            senses = [{sense: 1.0} for sense in arrays.pop("senses").tolist()]
-            labels, classes = (folder / "labels.txt").read_text("utf-8").split("\n"), neighbours.Built(**arrays)
-        return self._class_set(labels, senses, classes)
+            labels = (folder / "labels.txt").read_text("utf-8").split("\n")
+        return self._class_set(labels, [{sense: 1.0} for sense in map_array(folder, "senses").tolist()], classes)
 
     def _kept(self, name: str, content: str, build: Callable[[Path], None]) -> Path:
         return built(f"{name}-{xxhash.xxh3_64_hexdigest(f'{self._identity} {content}'.encode())}", build)
 
     def _seen_vectors(self) -> np.ndarray:
         def build(folder: Path) -> None:
-            np.save(folder / "seen.npy", np.nan_to_num(sense_vectors(self.encoder, self.wordnet, self.senses)))
+            save_arrays(folder, {"seen": np.nan_to_num(sense_vectors(self.encoder, self.wordnet, self.senses))})
 
-        folder = self._kept("seen-vectors", "", build)
-        with reading_built(folder):
-            vectors = np.asarray(np.load(folder / "seen.npy", mmap_mode="c"))
+        vectors = map_array(self._kept("seen-vectors", "", build), "seen", "c")
         vectors[self.row_of[self.senses] != np.arange(len(vectors))] = 0
         if not vectors.any():
             raise ZslError(f"The {self.encoder.source} vectors know none of the backbone's classes. Choose others.")
@@ -87,12 +81,13 @@ class Pretrained:
 
     def _class_set(self, labels: list[str], senses: list[dict[int, float]], classes: neighbours.Built) -> ClassSet:
         origins = [origin(share > 0.5) for share in classes.seen_shares.tolist()]
+        wordnet, seen = self.wordnet, self.senses  # not `self`, which would keep the text network in memory
 
         def explain(place: int) -> Explanation:
             span = slice(*classes.starts[place : place + 2])
-            names = [self.wordnet.label(sense) for sense in self.senses[classes.columns[span]]]
+            names = [wordnet.label(sense) for sense in seen[classes.columns[span]]]
             sources = _largest(names, (classes.weights[span] / classes.weights[span].sum()).tolist(), SOURCES_SHOWN)
-            glosses = _largest(map(self.wordnet.gloss, senses[place]), senses[place].values(), 3)
+            glosses = _largest(map(wordnet.gloss, senses[place]), senses[place].values(), 3)
             return Explanation(labels[place], origins[place], float(classes.transferability[place]), sources, glosses)
 
         return ClassSet(labels, origins, neighbours.scorer(self.classifier, classes, self.model.settings), explain)

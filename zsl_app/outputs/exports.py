@@ -5,7 +5,7 @@ import json
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,8 +25,9 @@ def check_export_path(path: StrPath) -> None:
     check_writable(path)
 
 
-def check_export_size(path: StrPath, photos: int, size: int) -> None:
-    if Path(path).suffix.lower() == ".mat" and 4 * photos * size > _MAT_BYTES:
+def check_export_size(path: StrPath, count: Callable[[], int | None], size: int) -> None:
+    """`count` may have to search every folder, so it is called only for the format that has a limit."""
+    if Path(path).suffix.lower() == ".mat" and 4 * (photos := count() or 0) * size > _MAT_BYTES:
         raise ZslError(f"{photos:,} photos of {size} features are over the 2 GiB limit of a .mat file. Export to .npz.")
 
 
@@ -51,7 +52,7 @@ def export(path: StrPath, batches: Iterable[Batch]) -> None:
         if draft.suffix.lower() == ".npz":
             _write_npz(draft, features, groups, (count, size), longest)
         else:
-            check_export_size(path, count, size)
+            check_export_size(path, lambda: count, size)
             _write_mat(draft, np.fromfile(features, "<f4").reshape(count, size), list(itertools.chain(*groups)))
 
 

@@ -18,7 +18,7 @@ def progress_bar(wanted: bool, total: Callable[[], int | None]) -> Iterator[Call
         return
     from tqdm import tqdm
 
-    with tqdm(total=photos, unit=" photos", leave=False, dynamic_ncols=True, smoothing=0.1, delay=0) as bar:
+    with tqdm(total=photos, unit=" photos", leave=False, dynamic_ncols=True, smoothing=0.1) as bar:
         _bars.append(bar)
         try:
             yield bar.update
