@@ -51,3 +51,10 @@ def test_class_names_cannot_leave_the_folder_and_come_back_as_examples(photos):
 def test_the_input_is_not_a_destination(photos):
     assert "holds photos" in refusal("predict", photos, "--sort-into", photos)
     assert "holds photos" in refusal("predict", ".", "--sort-into", photos)
+
+
+def test_paths_from_stdin_do_not_sort_the_output_again(photos):
+    for _ in range(2):
+        found = "\n".join(map(str, Path().rglob("cat*.jpg")))
+        predict("-", "--classes", CLASSES, "--sort-into", "out", input=found)
+    assert list(contents("out")) == ["cat/cat.jpg"]

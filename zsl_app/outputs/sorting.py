@@ -53,6 +53,8 @@ class Sorter:
         if prediction.error or not prediction.path:
             return
         source = Path(os.path.abspath(prediction.path))  # noqa: PTH100 (a link keeps its own name)
+        if source.parent.resolve().is_relative_to(self._root.resolve()):
+            return  # paths from stdin can name our own output
         folder = self._root / (REJECTED_FOLDER if prediction.label is None else folder_name(prediction.label))
         rows = self._record.execute("SELECT target FROM placed WHERE source = ?", (bytes(source),)).fetchall()
         # A copy that was edited, or whose original was, is the only one of its kind now, and is left alone.
