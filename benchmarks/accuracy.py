@@ -5,28 +5,34 @@ top-1 over all classes, then in brackets over the tuning half and the held-out h
 """
 
 import argparse
-import csv
 from pathlib import Path
 
 import numpy as np
+from photo_sets import PhotoSet
 from sklearn.metrics import roc_auc_score
 
 from embeddings.senses import ClassSpec
 from zsl_app import Classifier, Model
-from zsl_app.classes.pretrained import Pretrained
-from zsl_app.datasets.readers import class_folders
 from zsl_app.glap.metrics import class_accuracies
+from zsl_app.models.imagenet import ImageNet
+from zsl_app.models.kind import Options
 from zsl_app.outputs.terminal import table
 
-FOLDERS = {"everyday": "everyday", "animals": "animals/JPEGImages", "birds": "birds/images", "dogs": "dogs/Images"}
+SETS = ("everyday", "animals", "birds", "dogs", "broad")
 DRAWS = 5
+UNEVEN = {
+    "3 classes present": 20,
+    "one class and 8 strays": 20,
+    "5 photos": 40,
+    "half the classes present": DRAWS,
+    "80% of classes present": DRAWS,
+    "long-tailed": DRAWS,
+}
 
 
-class PhotoSet:
-    def __init__(self, folders, **options):
-        self.classes = sorted(folders)
-        self.photos = np.array([photo for name in self.classes for photo in folders[name]])
-        self.labels = np.repeat(np.arange(len(folders)), [len(folders[name]) for name in self.classes])
+class Labelled(PhotoSet):
+    def __init__(self, data, name, **options):
+        super().__init__(data, name)
         self.options = options
         self.classifier = Classifier(self.classes, **options)
         self.plain = self.predict()
@@ -38,15 +44,7 @@ class PhotoSet:
         return np.array([place_of.get(prediction.label, -1) for prediction in predictions])
 
     def seen(self):
-        return Pretrained(Model.load(), self.classifier.features.extractor.networks)
-
-
-def read_sets(data):
-    sets = {name: class_folders(data / folder) for name, folder in FOLDERS.items()}
-    imagenet, sets["broad"] = class_folders(data / "imagenet"), {}
-    for row in csv.DictReader((data / "splits" / "imagenet-broad-labels.csv").read_text().splitlines()):
-        sets["broad"].setdefault(row["label"], []).extend(imagenet[row["folder"]])
-    return sets
+        return ImageNet(Model.load(), Options(self.options["extractor"]))
 
 
 def halves(accuracies):
@@ -57,7 +55,7 @@ def truly_unseen(it):
     """With every seen class that any name matches exactly taken away."""
     seen, specs = it.seen(), [ClassSpec(name) for name in it.classes]
     seen.row_of[[sense for spec in specs for sense in seen.wordnet.senses(spec.texts()[0][0])]] = -1
-    return halves(class_accuracies(it.labels, seen.named(specs).scorer(it.features)[1].argmax(axis=1)))
+    return halves(class_accuracies(it.labels, seen.classes(specs).scorer(it.features)[1].argmax(axis=1)))
 
 
 def examples(it):
@@ -65,7 +63,7 @@ def examples(it):
     everyone, with_one, without = [], [], []
     for seed in range(DRAWS):
         random = np.random.default_rng(seed)
-        chosen = np.array([random.choice(np.flatnonzero(it.labels == label)) for label in range(len(it.classes))])
+        chosen = it.one_of_each(random)
         rest = np.setdiff1d(np.arange(len(it.labels)), chosen)
 
         def taught(labels, chosen=chosen, rest=rest):
@@ -84,18 +82,7 @@ def examples(it):
 
 def uneven_folders(it):
     """The change in per-image top-1 from adapting, with the whole list of classes."""
-    random, count = np.random.default_rng(0), len(it.classes)
-    kinds = {
-        "3 classes present": (20, lambda: np.isin(it.labels, random.choice(count, 3, replace=False))),
-        "one class and 8 strays": (
-            20,
-            lambda: (it.labels == random.integers(count)) | (random.permutation(len(it.labels)) < 8),
-        ),
-        "5 photos": (40, lambda: random.permutation(len(it.labels)) < 5),
-        "half the classes present": (DRAWS, lambda: (random.permutation(count) < count / 2)[it.labels]),
-        "80% of classes present": (DRAWS, lambda: (random.permutation(count) < 0.8 * count)[it.labels]),
-        "long-tailed": (DRAWS, lambda: random.random(len(it.labels)) < (random.random(count) ** 2)[it.labels]),
-    }
+    random = np.random.default_rng(0)
 
     def change(rows):
         return 100 * (
@@ -103,8 +90,8 @@ def uneven_folders(it):
         )
 
     return {
-        f"`--adapt`, {name}": f"{np.mean([change(draw()) for _ in range(draws)]):+.1f}"
-        for name, (draws, draw) in kinds.items()
+        f"`--adapt`, {name}": f"{np.mean([change(it.uneven(name, random)) for _ in range(draws)]):+.1f}"
+        for name, draws in UNEVEN.items()
     }
 
 
@@ -113,12 +100,12 @@ def rejection(it):
     for seed in range(2 * DRAWS):
         listed = np.random.default_rng(seed).permutation(len(it.classes)) < len(it.classes) / 2
         names, inside = [name for name, keep in zip(it.classes, listed, strict=True) if keep], listed[it.labels]
-        scorer = it.seen().named([ClassSpec(name) for name in names]).scorer
-        _, scores = scorer(it.features)
+        classes = it.seen().classes([ClassSpec(name) for name in names])
+        _, scores = classes.scorer(it.features)
         kept = it.predict(classifier=Classifier(names, **it.options), reject=True) >= 0
         results.append(
             [
-                roc_auc_score(inside, scorer.fit(it.features, scores.max(axis=1))),
+                roc_auc_score(inside, classes.rejection.margin(it.features, scores.max(axis=1))),
                 kept[inside].mean(),
                 1 - kept[~inside].mean(),
             ]
@@ -137,12 +124,12 @@ def calibration_error(it):
     return f"{abs(np.bincount((15 * scores).astype(int), scores - (it.plain == it.labels))).sum() / len(scores):.3f}"
 
 
-def measure(folders, quick, **options):
-    it = PhotoSet(folders, **options)
+def measure(data, name, quick, **options):
+    it = Labelled(data, name, **options)
     column = {"Names only": halves(class_accuracies(it.labels, it.plain))}
     if not quick:
         column["Names only, `--exact`"] = halves(
-            class_accuracies(it.labels, PhotoSet(folders, exact=True, **options).plain)
+            class_accuracies(it.labels, Labelled(data, name, exact=True, **options).plain)
         )
         column["Truly unseen names"] = truly_unseen(it)
         column["`--adapt`"] = halves(class_accuracies(it.labels, it.predict(adapt=True)))
@@ -157,9 +144,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="names only")
     parser.add_argument("--extractor")
     args = parser.parse_args()
-    columns = {
-        name: measure(folders, args.quick, extractor=args.extractor) for name, folders in read_sets(args.data).items()
-    }
+    columns = {name: measure(args.data, name, args.quick, extractor=args.extractor) for name in SETS}
     print(table(["", *columns], [[row, *(column[row] for column in columns.values())] for row in columns["everyday"]]))
 
 

@@ -20,9 +20,9 @@ import torchvision
 from fixtures import LARGE, SAMPLES, SMALL, make_photos, seeded_checkpoint
 from PIL import Image
 
-from extractors import registry
+from extractors import feature_cache, registry
 from extractors.cpu import usable_cores
-from zsl_app import Features, feature_cache
+from zsl_app import Features
 from zsl_app.glap.algebra import unit
 from zsl_app.outputs.terminal import table
 

@@ -11,9 +11,10 @@ import numpy as np
 from fixtures import SAMPLES
 from processes import timed
 
+from extractors.feature_cache import FeatureCache
 from zsl_app import Features
-from zsl_app.feature_cache import FeatureCache
-from zsl_app.glap import methods, tuning
+from zsl_app.glap import tuning
+from zsl_app.glap.seen import Seen
 from zsl_app.glap.settings import Settings
 from zsl_app.glap.statistics import Sample, Statistics
 from zsl_app.outputs.terminal import table
@@ -55,7 +56,7 @@ def train(photos, size=3024, classes=40):
         statistics.add(batch, labels)
         sample.add(batch, labels)
     streamed = time.perf_counter()
-    tuning.tune(methods.Seen(statistics, {"attributes": attributes}, sample.arrays()), Settings())
+    tuning.tune(Seen(statistics, {"attributes": attributes}, sample.arrays()), Settings())
     print(f"streaming {streamed - start:.1f} s, tuning {time.perf_counter() - streamed:.1f} s")
 
 

@@ -17,11 +17,11 @@ from pathlib import Path
 from fixtures import LARGE, SAMPLES, SMALL, make_photos, seeded_checkpoint
 from processes import timed
 
+from embeddings.names import union
 from embeddings.wordnet import load_wordnet
-from extractors import registry
+from extractors import feature_cache, registry
 from extractors.cpu import usable_cores
-from zsl_app import Model, feature_cache
-from zsl_app.classes.trained import union
+from zsl_app import Model
 from zsl_app.outputs.terminal import table
 
 CONTENDERS = Path(__file__).with_name("contenders.py")

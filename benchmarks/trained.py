@@ -11,7 +11,7 @@ import numpy as np
 from extractors.registry import DEFAULT
 from zsl_app import Classifier, evaluate_model, train_model
 from zsl_app.datasets.readers import read_dataset
-from zsl_app.glap.settings import METHODS
+from zsl_app.glap.methods import METHODS
 from zsl_app.outputs.terminal import table
 
 RUNS = [

@@ -5,9 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
+from embeddings import sentences
 from zsl_common.errors import ZslError, quoted
 
-DEFAULT = "minilm"
+DEFAULT = sentences.NAME
 
 
 class Encoder(Protocol):
@@ -17,12 +18,13 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors (texts, size), with a row of NaN for a text that it knows nothing of."""
 
+    def close(self) -> None:
+        """Free any network. It is loaded again if it is needed."""
+
 
 def open_encoder(source: str) -> Encoder:
     if source.lower() == DEFAULT:
-        from embeddings.sentences import SentenceEncoder
-
-        return SentenceEncoder()
+        return sentences.SentenceEncoder()
     from embeddings.word_vectors import WordVectors
 
     return WordVectors(source)

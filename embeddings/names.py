@@ -1,5 +1,6 @@
 """Class names as people and data sets write them."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -25,3 +26,11 @@ def check_distinct(names: Iterable[str], where: str) -> None:
         if (key := identity(name)) in first:
             raise ZslError(f"{where} has a duplicate class: {quoted([first[key], name])}. Remove or rename one.")
         first[key] = name
+
+
+def union(*lists: Iterable[str]) -> list[str]:
+    """Each class once, in its first spelling."""
+    first: dict[str, str] = {}
+    for name in itertools.chain(*lists):
+        first.setdefault(identity(name), name)
+    return list(first.values())

@@ -12,18 +12,29 @@ from embeddings.wordnet import Flag, WordNet, load_wordnet
 
 log = logging.getLogger("zsl")
 
-# Log-odds for a sense, per unit of each kind of evidence. docs/method.md says how they were chosen.
-_LIKE_NAME = {True: 2.0, False: 10.0}  # by whether the whole name is a WordNet word, or only a part of it
-_LIKE_LIST = 10.0
-_LIKE_DESCRIPTION = 30.0
-_COMMON_USE = 0.5
-_PHOTOGRAPHED = 0.3
-_ABSTRACT = -3.0  # and never photographed
-_KIND_OF_PERSON = -2.0
-_EACH_SPELLING = 8.0  # the name and a synonym agree on it
-_SENSE_WEIGHT = {True: 2.5, False: 0.5}  # in the class's vector, where the name has 1
-_MIN_SHARE = 0.03
+_PARENT_WEIGHT = 0.5  # in a sense's vector, where its name and definition have 1; the shipped vectors are built with it
 _CONTEXT = 512  # names of a long list that take part in the choice
+
+
+@dataclass(frozen=True)
+class SenseWeights:
+    """Log-odds for a sense, per unit of each kind of evidence, and what becomes of the chosen senses."""
+
+    like_word: float  # its likeness to a name that is a WordNet word
+    like_phrase: float  # or to one of which only parts are
+    like_list: float
+    list_neighbours: int  # the other names, nearest first, whose likeness counts
+    like_description: float
+    common_use: float
+    photographed: float  # the backbone has a class for it or for one of its kinds
+    photographed_kinds: float  # for the log of their number
+    kinds_counted: int  # up to this many
+    abstract: float  # and never photographed
+    kind_of_person: float
+    each_spelling: float  # the name and a synonym agree on it
+    word_senses: float  # their weight in the vector of a WordNet word, where the name has 1
+    phrase_senses: float  # and in that of a phrase
+    min_share: float
 
 
 @dataclass(frozen=True)
@@ -83,15 +94,15 @@ def _encode_senses(encoder: Encoder, wordnet: WordNet, senses: np.ndarray) -> np
     texts = [text for sense in senses.tolist() for text in wordnet.texts(sense)]
     rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
     vectors = encoder.encode(list(rows))[[rows[text] for text in texts]]
-    return blend(vectors.reshape(len(senses), 3, vectors.shape[1]), np.array([1, 1, 0.5]))
+    return blend(vectors.reshape(len(senses), 3, vectors.shape[1]), np.array([1, 1, _PARENT_WEIGHT]))
 
 
 def meanings(
-    encoder: Encoder, wordnet: WordNet, classes: Sequence[ClassSpec], photographed: np.ndarray
+    encoder: Encoder, wordnet: WordNet, classes: Sequence[ClassSpec], photographed: np.ndarray, weights: SenseWeights
 ) -> list[Meaning]:
     """`photographed` marks the senses that the backbone has a class for."""
     names, descriptions = name_vectors(encoder, classes)
-    candidates = [_candidates(wordnet, spec.texts()[0]) for spec in classes]
+    candidates = [_candidates(wordnet, spec.texts()[0], weights) for spec in classes]
     needed = np.unique(np.array([sense for odds, _ in candidates for sense in odds], int))
     vectors = np.nan_to_num(sense_vectors(encoder, wordnet, needed))
     by_name = np.argsort([spec.name for spec in classes])  # so that the order of the list changes nothing
@@ -106,15 +117,20 @@ def meanings(
         senses = np.array(list(odds))
         rows = needed.searchsorted(senses)
         seen_kinds = np.array([photographed[wordnet.kinds(sense)].sum() for sense in odds])
-        score = np.array(list(odds.values())) + _LIKE_NAME[whole] * (vectors[rows] @ names[place])
-        score += _LIKE_DESCRIPTION * (vectors[rows] @ np.nan_to_num(descriptions[place]))
-        score += _PHOTOGRAPHED * ((seen_kinds > 0) + np.log1p(seen_kinds.clip(max=20)) / 3)
+        like_name, in_vector = (
+            (weights.like_word, weights.word_senses) if whole else (weights.like_phrase, weights.phrase_senses)
+        )
+        score = np.array(list(odds.values())) + like_name * (vectors[rows] @ names[place])
+        score += weights.like_description * (vectors[rows] @ np.nan_to_num(descriptions[place]))
+        score += weights.photographed * (seen_kinds > 0)
+        score += weights.photographed_kinds * np.log1p(seen_kinds.clip(max=weights.kinds_counted))
         if len(classes) > 1:
-            score += _LIKE_LIST * np.sort(like_list[rows][:, context != place], axis=1)[:, -3:].mean(axis=1)
+            nearest = np.sort(like_list[rows][:, context != place], axis=1)[:, -weights.list_neighbours :]
+            score += weights.like_list * nearest.mean(axis=1)
         shares = np.exp(score - score.max())
         shares /= shares.sum()
-        vector = blend(np.stack([names[place], shares @ vectors[rows]]), np.array([1, _SENSE_WEIGHT[whole]]))
-        kept = {int(senses[row]): float(shares[row]) for row in np.argsort(-shares) if shares[row] > _MIN_SHARE}
+        vector = blend(np.stack([names[place], shares @ vectors[rows]]), np.array([1, in_vector]))
+        kept = {int(senses[row]): float(shares[row]) for row in np.argsort(-shares) if shares[row] > weights.min_share}
         words = classes[place].texts()[0][0].split()
         heads = (
             [] if whole else [sense for start in range(len(words)) for sense in wordnet.senses(" ".join(words[start:]))]
@@ -123,12 +139,12 @@ def meanings(
     return result
 
 
-def _candidates(wordnet: WordNet, spellings: list[str]) -> tuple[dict[int, float], bool]:
+def _candidates(wordnet: WordNet, spellings: list[str], weights: SenseWeights) -> tuple[dict[int, float], bool]:
     """Senses with their prior log-odds, and whether they are those of a whole spelling."""
     odds: dict[int, float] = {}
     for spelling in dict.fromkeys(spellings):
         for sense, uses in wordnet.senses(spelling).items():
-            odds[sense] = odds[sense] + _EACH_SPELLING if sense in odds else _COMMON_USE * np.log1p(uses)
+            odds[sense] = odds[sense] + weights.each_spelling if sense in odds else weights.common_use * np.log1p(uses)
     whole = bool(odds)
     if not whole:  # a longer part says more, and an English phrase ends in its head noun
         words = spellings[0].split()[:12]
@@ -138,6 +154,6 @@ def _candidates(wordnet: WordNet, spellings: list[str]) -> tuple[dict[int, float
                     odds |= dict.fromkeys(wordnet.senses(part), length + (stop == len(words)))
     for sense in odds:
         flags = int(wordnet.flags[sense])
-        odds[sense] += _ABSTRACT * (not flags & (Flag.PHYSICAL | Flag.IMAGENET_22K))
-        odds[sense] += _KIND_OF_PERSON * bool(flags & wordnet.flags[wordnet.parents[sense]] & Flag.PERSON)
+        odds[sense] += weights.abstract * (not flags & (Flag.PHYSICAL | Flag.IMAGENET_22K))
+        odds[sense] += weights.kind_of_person * bool(flags & wordnet.flags[wordnet.parents[sense]] & Flag.PERSON)
     return odds, whole

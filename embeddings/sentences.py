@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from embeddings.encoders import DEFAULT
 from zsl_common import onnx
 from zsl_common.files import built, reading_built
 
+NAME = "minilm"
 REPO = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/all-MiniLM-L6-v2
 SIZE = 384
 _MAX_TOKENS = 128
@@ -20,7 +20,7 @@ _UNKNOWN_TOKEN = 100
 
 
 class SentenceEncoder:
-    source = DEFAULT
+    source = NAME
     fingerprint = "all-MiniLM-L6-v2"
 
     def __init__(self) -> None:
@@ -43,6 +43,9 @@ class SentenceEncoder:
                 feed = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}
                 vectors[list(rows)] = self._session.run(None, feed)[0].mean(axis=1)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def close(self) -> None:
+        vars(self).pop("_session", None)
 
     @cached_property
     def _tokenizer(self) -> Any:

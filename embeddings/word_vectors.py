@@ -53,6 +53,9 @@ class WordVectors:
         with np.errstate(invalid="ignore"):
             return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
+    def close(self) -> None:
+        """The vectors are only mapped, so there is nothing to free."""
+
     def _find(self, *words: str) -> list[int]:
         """The row of the first spelling that is there, if any."""
         if not 0 < len(words) <= 6:

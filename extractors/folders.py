@@ -40,7 +40,16 @@ def no_photos(where: Iterable[StrPath]) -> ZslError:
     )
 
 
-def is_hidden(name: str) -> bool:
+def class_folders(root: Path) -> dict[str, list[str]]:
+    """The photos under each subfolder, by its name."""
+    return {folder.name: list(find_photos([folder])) for folder in subfolders(root)}
+
+
+def subfolders(root: Path) -> list[Path]:
+    return sorted(folder for folder in root.iterdir() if not _is_hidden(folder.name) and os.path.isdir(folder))  # noqa: PTH112
+
+
+def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 
@@ -64,7 +73,7 @@ def _walk(folder: str, visited: set[tuple[int, int]], *, named: bool = False) ->
     visited.add(identity)
     prefix = os.path.join(folder, "")  # noqa: PTH118 (keeps the path as the user typed it)
     for name, is_folder in entries:
-        if is_hidden(name):
+        if _is_hidden(name):
             continue
         if is_folder:
             yield from _walk(prefix + name, visited)

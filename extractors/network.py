@@ -34,7 +34,7 @@ class Network:
     def cache_key(self, precision: str, *, reduced: bool) -> str:
         """Everything but the photo that decides a feature."""
         decode = self.preprocessing.decode_side if reduced else "full"
-        what = [self.backbone.model, self.backbone.layer, precision, self.digest, self.preprocessing, decode]
+        what = [self.backbone.model, self.backbone.layer, precision, self.digest, self.preprocessing.key, decode]
         return " ".join(map(str, [*what, PIXELS_VERSION]))
 
     @cached_property

@@ -38,6 +38,14 @@ class Batch:
     features: np.ndarray  # one row for each photo without an error
     computed: int  # photos that went through a network
 
+    def split(self, size: int) -> Iterator["Batch"]:
+        """In pieces of up to `size` photos."""
+        rows = np.cumsum([0, *(error is None for error in self.errors)])
+        for start in range(0, len(self.photos), size):
+            stop = min(start + size, len(self.photos))
+            features = self.features[rows[start] : rows[stop]]
+            yield Batch(self.photos[start:stop], self.errors[start:stop], features, self.computed)
+
 
 @dataclass
 class _Item:

@@ -17,6 +17,14 @@ class Preprocessing:
     interpolation: str
 
     @property
+    def key(self) -> str:
+        """Its part of a cache key. Users' caches hold this very text: a new field may add to it only when set."""
+        return (
+            f"Preprocessing(width={self.width}, height={self.height}, crop_pct={self.crop_pct}, "
+            f"crop_mode='{self.crop_mode}', interpolation='{self.interpolation}')"
+        )
+
+    @property
     def decode_side(self) -> int:
         """The shortest side that a reduced decode may have.
 

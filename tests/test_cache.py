@@ -14,7 +14,8 @@ import scipy.io
 from conftest import CAT, CLASSES, ROOT, SMALL, command, predict, refusal, views, zsl
 from PIL import Image
 
-from zsl_app import Features, feature_cache
+from extractors import feature_cache
+from zsl_app import Features
 
 
 def computed(paths, name=SMALL, **options):

@@ -3,28 +3,19 @@
 import numpy as np
 import pytest
 from sklearn.base import clone
+from worlds import FIXED, SEEN, UNSEEN, world
 
-from zsl_app import GLaP, ZslError
-from zsl_app.glap import adaptation, methods, paper, reconstruction, semantics, tuning
+from zsl_app import GLaP, Model, ZslError
+from zsl_app.glap import adaptation, methods, paper, reconstruction, semantics, solving, tuning
 from zsl_app.glap.algebra import unit
-from zsl_app.glap.settings import METHODS, Settings
+from zsl_app.glap.methods.base import Problem
+from zsl_app.glap.seen import Seen
+from zsl_app.glap.settings import Settings
 from zsl_app.glap.statistics import Statistics
+from zsl_app.models import trained
 
-SEEN, UNSEEN = 30, 6
-FIXED = {"penalty": 0.1, "ridge": 1.0, "width": 0.8, "doubt": 0.3}
+METHODS = list(methods.METHODS)
 pytestmark = pytest.mark.parametrize("seed", range(3))
-
-
-def world(seed, noise=1.0, photos=30):
-    """Features and semantics as two linear views of latent prototypes of length 1."""
-    random = np.random.default_rng(seed)
-    latent = unit(random.normal(size=(SEEN + UNSEEN, 5)))
-    latent[SEEN // 2 : SEEN] = -latent[: SEEN // 2]
-    means, vectors = latent @ random.normal(size=(5, 40)), latent @ np.linalg.qr(random.normal(size=(60, 5))).Q.T
-    labels = np.repeat(np.arange(SEEN + UNSEEN), photos)
-    features = means[labels] + noise * random.normal(size=(len(labels), 40))
-    train = labels < SEEN
-    return features[train], labels[train], vectors, features[~train], labels[~train], means
 
 
 def test_streamed_statistics_match_batch(seed):
@@ -117,11 +108,13 @@ def test_tuning_in_the_span_of_the_means_ranks_as_the_full_model(seed, method):
     x, y, vectors, test, *_ = world(seed)
     statistics, settings, unseen = Statistics.empty(SEEN, 40), Settings(method), {"attributes": vectors[SEEN:]}
     statistics.add(x, y)
-    seen = methods.Seen(statistics, {"attributes": vectors[:SEEN]})
-    full, _ = methods.build(seen, unseen, np.arange(SEEN + UNSEEN), settings, [])
-    whitening = seen.whitening(methods.noise_shares(seen, settings), reduced=True)
-    solution = methods.solve(seen, unseen, settings, seen.means @ whitening)
-    reduced = tuning._closeness(solution.points((test - seen.centre) @ whitening), solution.means)
+    seen = Seen(statistics, {"attributes": vectors[:SEEN]})
+    full, _ = solving.build(seen, unseen, np.arange(SEEN + UNSEEN), settings, [])
+    solver, relations = methods.find(method), solving.relate(seen, unseen, settings)
+    whitening = seen.whitening(solver.noise(seen, settings, any_unseen=True), reduced=True)
+    problem = Problem(seen, **vars(relations), means=seen.means @ whitening, noise=np.eye(SEEN), unlabelled=None)
+    mapping, points = solver.solve(problem, settings)
+    reduced = solver.embedding(mapping)((test - seen.centre) @ whitening) @ points.T - (points**2).sum(axis=1) / 2
     np.testing.assert_allclose(settings.precision * reduced, full(test)[1], atol=1e-3)
 
 
@@ -131,7 +124,7 @@ def test_a_useless_block_gets_no_weight(seed, useful, useless, share):
     statistics = Statistics.empty(SEEN, 40)
     statistics.add(x, y)
     blocks = {useful: vectors[:SEEN], useless: np.random.default_rng(seed + 9).normal(size=(SEEN, 8))}
-    settings, _ = tuning.tune(methods.Seen(statistics, blocks, (x, y)), Settings())
+    settings, _ = tuning.tune(Seen(statistics, blocks, (x, y)), Settings())
     assert settings.word_share == pytest.approx(share, abs=0.25)
 
 
@@ -152,13 +145,15 @@ def test_a_class_without_transferability_is_named(seed):
 def test_adapting_corrects_wrong_means_and_no_photo_vouches_for_itself(seed):
     x, y, vectors, test, truth, _ = world(seed, noise=0.5)
     vectors[SEEN:] += np.random.default_rng(seed).normal(0, 0.3, (UNSEEN, SEEN)) @ vectors[:SEEN] / 2
-    scorer = GLaP().fit(x, y, vectors)._scorer
-    points, scores = scorer(test)
+    model = GLaP().fit(x, y, vectors)
+    points, scores = model._scorer(test)
+    learning = trained.adaptation(Model("trained", None, model.settings_, []), model._scorer.means)
     before, after = (
-        np.mean(it.argmax(axis=1) == truth - SEEN) for it in (scores, adaptation.Folder(scorer, points, scores).scores)
+        np.mean(it.argmax(axis=1) == truth - SEEN)
+        for it in (scores, adaptation.Folder(learning, points, scores).scores)
     )
     assert after > before
 
     shares = np.random.default_rng(seed).dirichlet(np.ones(UNSEEN), len(points))
-    everyone, others = (adaptation.Evidence(scorer.means, scorer.folder_pull, points[n:], shares[n:]) for n in (0, 1))
+    everyone, others = (adaptation.Evidence(learning.means, learning.folder, points[n:], shares[n:]) for n in (0, 1))
     np.testing.assert_allclose(everyone.gain(points[:1], shares[:1]), others.gain(points[:1]), atol=1e-3)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from zsl_app import Classifier, Prediction
 from zsl_app.outputs import report
+from zsl_app.outputs.sink import Request
 
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 HOSTILE = "</script><img src=x onerror=alert(1)> rocket"
@@ -64,7 +65,9 @@ def test_ten_thousand_photos_are_drawn_a_page_at_a_time_on_a_phone(page, monkeyp
     prediction = Prediction(str(CAT), "cat", 0.9, (("cat", 0.9),))
     thumbnail = report._thumbnail(prediction)
     monkeypatch.setattr(report, "_thumbnail", lambda _: thumbnail)
-    report.write_report("report.html", [prediction] * 10_000, Classifier("cat,dog"))
+    with report.Report("report.html", Request()).open(Classifier("cat,dog")) as sink:
+        for _ in range(10_000):
+            sink.add(prediction)
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(Path("report.html").absolute().as_uri())
     expect(page.locator(".photo")).to_have_count(24)

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings, strategies
 from embeddings.attributes import read_attributes
 from zsl_app import ClassSpec, ZslError
 from zsl_app.classes.lists import checked, read_classes
-from zsl_app.outputs.safe_text import folder_name, for_spreadsheet, for_terminal, from_spreadsheet
+from zsl_common.safe_text import folder_name, for_spreadsheet, for_terminal, from_spreadsheet
 
 
 def write(rows, separator=",", encoding="utf-8", ending="\n", before=(), after=(), header=str, cell=str):

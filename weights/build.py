@@ -23,7 +23,7 @@ from embeddings.wordnet import PERSON, Flag, WordNet, word_key
 from extractors import registry
 from extractors.network import Network
 from zsl_app.glap.settings import Settings
-from zsl_app.model import DEFAULT_FILE, Model
+from zsl_app.models.model import DEFAULT_FILE, Model
 from zsl_common import tensors
 from zsl_common.downloads import from_hub
 
@@ -166,7 +166,9 @@ def main() -> None:
     synsets = read_synsets(folder)
     wordnet = build_wordnet(folder, synsets)
     targets = vocabulary(wordnet, synsets, Network(registry.BACKBONES[registry.DEFAULT]))
-    Model(registry.DEFAULT, SETTINGS, targets, vectors=DEFAULT).save(DEFAULT_FILE)
+    model = Model("imagenet", registry.DEFAULT, SETTINGS, targets, vectors=DEFAULT)
+    model.constants = {}  # a shipped model takes them from constants.json
+    model.save(DEFAULT_FILE)
     print(f"{len(synsets):,} senses, and a vocabulary of {len(targets):,} classes")
 
 

@@ -8,19 +8,22 @@ import zsl_common  # noqa: F401 (switches telemetry off before anything else loa
 if TYPE_CHECKING:
     from embeddings.senses import ClassSpec
     from embeddings.vector_files import train_vectors
-    from zsl_app.api.classifier import Classifier, Prediction
+    from zsl_app.api.classifier import Classifier
+    from zsl_app.api.collection import Collection
+    from zsl_app.api.decisions import Prediction
     from zsl_app.api.evaluation import evaluate_model
     from zsl_app.api.features import Features
     from zsl_app.api.training import train_model
     from zsl_app.api.updating import update_model
     from zsl_app.glap.estimator import GLaP
-    from zsl_app.model import Model
+    from zsl_app.models.model import Model
     from zsl_common.errors import ZslError
 
 __version__ = "0.1.0"
 __all__ = [
     "ClassSpec",
     "Classifier",
+    "Collection",
     "Features",
     "GLaP",
     "Model",
@@ -35,10 +38,11 @@ __all__ = [
 _HOMES = {
     "ClassSpec": "embeddings.senses",
     "Classifier": "zsl_app.api.classifier",
+    "Collection": "zsl_app.api.collection",
     "Features": "zsl_app.api.features",
     "GLaP": "zsl_app.glap.estimator",
-    "Model": "zsl_app.model",
-    "Prediction": "zsl_app.api.classifier",
+    "Model": "zsl_app.models.model",
+    "Prediction": "zsl_app.api.decisions",
     "ZslError": "zsl_common.errors",
     "evaluate_model": "zsl_app.api.evaluation",
     "train_model": "zsl_app.api.training",

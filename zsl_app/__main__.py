@@ -12,7 +12,7 @@ commands:
 import importlib
 import sys
 
-from zsl_app.command_line import Parser
+from zsl_app.cli.command_line import Parser
 
 COMMANDS = ("predict", "cache", "train", "evaluate", "experiments", "vectors")
 
@@ -23,7 +23,7 @@ def main() -> int:
     )
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
     command = parser.parse_args(sys.argv[1:2] or ["--help"]).command
-    return importlib.import_module(f"zsl_app.{command}").main(sys.argv[2:])
+    return importlib.import_module(f"zsl_app.cli.{command}").main(sys.argv[2:])
 
 
 if __name__ == "__main__":

@@ -1,38 +1,6 @@
-"""Train skipgram or cbow word vectors on your own text, for use with --vectors."""
+"""`python -m zsl_app.vectors`."""
 
-import argparse
-import logging
-import sys
-from collections.abc import Sequence
-
-from zsl_app import command_line
-from zsl_app.command_line import Parser, positive
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser("vectors", __doc__, "zsl vectors field_guides.txt.gz --kind skipgram -o birds.bin")
-    parser.add_argument(
-        "corpus", metavar="CORPUS", help="UTF-8 text with a sentence or paragraph a line; may be compressed"
-    )
-    parser.add_argument(
-        "-o", "--output", required=True, metavar="FILE", help="the vectors, in word2vec's binary format"
-    )
-    parser.add_argument("--kind", choices=["skipgram", "cbow"], default="skipgram")
-    parser.add_argument("--size", type=positive, default=300, help="dimensions (default: 300)")
-    parser.add_argument("--window", type=positive, default=5, help="words of context on each side (default: 5)")
-    parser.add_argument("--min-count", type=positive, default=5, help="rarer words are left out (default: 5)")
-    parser.add_argument("--epochs", type=positive, default=5, help="passes over the text (default: 5)")
-    return command_line.execute(parser, run, argv)
-
-
-def run(args: argparse.Namespace) -> int:
-    from zsl_app import train_vectors
-    from zsl_app.outputs import destinations
-
-    destinations.check([args.output], [args.corpus])
-    logging.getLogger("zsl").info("Saved %d words to %s.", train_vectors(**vars(args)), args.output)
-    return 0
-
+from zsl_app.cli.vectors import main
 
 if __name__ == "__main__":
-    sys.exit(main())
+    raise SystemExit(main())

@@ -1,40 +1,31 @@
 """Photos to labels."""
 
+import copy
 import logging
 import os
-from collections.abc import Collection, Generator, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Container, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Self, Unpack
 
 import numpy as np
 import xxhash
 
-from embeddings.attributes import read_attributes
 from embeddings.senses import ClassSpec
+from extractors.pipeline import Batch
 from zsl_app.api import scores
-from zsl_app.api.features import Features, Photos, Runtime
+from zsl_app.api.collection import Collection
+from zsl_app.api.decisions import DEFAULT_TOP, Decision, OneLabel, Prediction, Scored
+from zsl_app.api.features import Features, Photos, Runtime, open_model
 from zsl_app.classes import lists
-from zsl_app.classes.class_set import ClassSet, Explanation
-from zsl_app.glap import adaptation
-from zsl_app.glap.algebra import best_columns, softmax
-from zsl_app.model import Model
-from zsl_common.errors import ZslError
+from zsl_app.classes.examples import check_listed, find_places, read_examples
+from zsl_app.glap.algebra import softmax
+from zsl_app.models.class_set import Explanation
+from zsl_app.models.model import Model
 from zsl_common.files import StrPath
 
 log = logging.getLogger("zsl")
 
-DEFAULT_TOP = 3
-
-
-@dataclass(frozen=True)
-class Prediction:
-    path: str | None  # None for an image in memory
-    label: str | None = None  # None for a rejected or unreadable photo
-    score: float | None = None  # the best class's probability among those listed
-    top: tuple[tuple[str, float], ...] = ()
-    error: str | None = None
-    origin: str | None = None  # "seen" or "zero-shot"
-    poor_fit: bool | None = None  # probably of something unlisted; None unless it was asked for
+Classes = str | Iterable[str | ClassSpec] | None
+Examples = StrPath | Mapping[str, Photos] | None
 
 
 class Classifier:
@@ -46,83 +37,68 @@ class Classifier:
 
     def __init__(
         self,
-        classes: str | Iterable[str | ClassSpec] | None = None,
+        classes: Classes = None,
         *,
         model: Model | StrPath | None = None,
         extractor: str | None = None,
         vectors: str | None = None,
         attributes: StrPath | None = None,
-        examples: StrPath | Mapping[str, Photos] | None = None,
+        examples: Examples = None,
         generalized: bool = False,
         **runtime: Unpack[Runtime],
     ) -> None:
         specs = None if classes is None else lists.checked(classes)
-        model = model if isinstance(model, Model) else Model.load(model) if model else Model.load()
-        if attributes and not model.statistics:
-            raise ZslError(
-                "Attribute rows need a model that was trained with attributes. Run `zsl train`, then give --model."
-            )
-        if isinstance(examples, str | os.PathLike):
-            from zsl_app.classes.examples import read_examples
+        photos = _read(examples)
+        options = {"extractor": extractor, "vectors": vectors, "attributes": attributes, "generalized": generalized}
+        self._kind = open_model(model, runtime, **options)
+        self.features = Features.of(self._kind.extractor, runtime)
+        self._example_features: dict[str, np.ndarray] = {}
+        is_folder = isinstance(examples, str | os.PathLike) and os.path.isdir(examples)  # noqa: PTH112
+        self._build(lists.checked(photos) if is_folder and not (specs or self._kind.has_classes) else specs, photos)
 
-            names_classes = os.path.isdir(examples) and not (specs or model.statistics)  # noqa: PTH112
-            examples = read_examples(examples)
-            specs = lists.checked(examples) if names_classes else specs
-        self.features = Features.for_model(model, extractor, **runtime)
-        if model.statistics:
-            self._classes = _trained_classes(model, specs, attributes, vectors, generalized=generalized)
-        else:
-            from zsl_app.classes.pretrained import Pretrained
+    def with_classes(self, classes: Classes, *, examples: Examples = None) -> Self:
+        """A classifier for other classes that shares this one's networks.
 
-            seen = Pretrained(replace(model, vectors=vectors or model.vectors), self.features.extractor.networks)
-            self._classes = seen.named(specs) if specs else seen.vocabulary()
-        self.classes: list[str] = self._classes.labels
-        self._examples: adaptation.Evidence | None = None
-        self._labelled: dict[bytes, int] = {}  # by a hash of the features
-        if examples:
-            self._learn(examples)
+        Unless it is given `examples`, it keeps those of the classes that are still listed.
+        """
+        other = copy.copy(self)
+        if examples is not None:
+            other._example_features = {}
+        other._build(None if classes is None else lists.checked(classes), _read(examples))
+        return other
 
     def predict(
-        self, photos: Photos, *, top: int = DEFAULT_TOP, adapt: bool = False, reject: bool = False
+        self, photos: Photos | Collection, *, top: int = DEFAULT_TOP, adapt: bool = False, reject: bool = False
     ) -> list[Prediction]:
         """One prediction for each photo, in order. `photos` is a file, folder, PIL image or array, or many of them."""
         return list(self.stream(photos, top=top, adapt=adapt, reject=reject))
 
     def stream(
         self,
-        photos: Photos,
+        photos: Photos | Collection,
         *,
         top: int = DEFAULT_TOP,
         adapt: bool = False,
         reject: bool = False,
         judge_fit: bool = False,
-        exclude: Collection[StrPath] = (),
+        exclude: Sequence[StrPath] = (),
     ) -> Generator[Prediction, None, None]:
         """`predict`, as the results are made. `judge_fit` sets `poor_fit` without rejecting."""
-        if top < 1:
-            raise ZslError(f"The number of top classes must be at least 1, not {top}.")
-        scorer, labels = self._classes.scorer, self.classes
-        batches = self.features.stream(photos, exclude=exclude)
-        for batch, logits, best in scores.score(batches, scorer, self._examples, adapt=adapt):
-            probabilities = softmax(logits)
-            poor = (~scorer.fits(batch.features, best)).tolist() if reject or judge_fit else [None] * len(best)
-            for row, features in enumerate(batch.features if self._labelled else ()):
-                if (place := self._labelled.get(_fingerprint(features))) is not None:  # an example keeps its label
-                    probabilities[row] = np.arange(len(labels)) == place
-                    poor[row] = False if reject or judge_fit else None
-            ranks = best_columns(probabilities, top)
-            results = zip(ranks.tolist(), np.take_along_axis(probabilities, ranks, 1).tolist(), poor, strict=True)
+        decide: Decision = OneLabel(top, reject)
+        for batch, scored in self._score(photos, exclude, adapt=adapt, judge_fit=reject or judge_fit):
+            answers = decide(self._classes, scored)
             for photo, error in zip(batch.photos, batch.errors, strict=True):
-                path = photo if isinstance(photo, str) and photo else None
-                if error:
-                    yield Prediction(path, error=error)
-                    continue
-                places, chances, is_poor = next(results)
-                ranked = tuple((labels[place], chance) for place, chance in zip(places, chances, strict=True))
-                label, origin = (None, None) if reject and is_poor else (ranked[0][0], self._classes.origins[places[0]])
-                yield Prediction(path, label, chances[0], ranked, None, origin, is_poor)
+                yield Prediction(_path(photo), error=error) if error else next(answers)
 
-    def explain(self, labels: Collection[str] | None = None) -> list[Explanation]:
+    def probabilities(self, photos: Photos | Collection, *, adapt: bool = False) -> np.ndarray:
+        """(photos, classes), with a row of NaN for a photo that cannot be read."""
+        blocks = []
+        for batch, scored in self._score(photos, (), adapt=adapt, judge_fit=False):
+            blocks.append(np.full((len(batch.photos), len(self.classes)), np.nan, np.float32))
+            blocks[-1][[not error for error in batch.errors]] = softmax(scored.scores)
+        return np.concatenate(blocks)
+
+    def explain(self, labels: Container[str] | None = None) -> list[Explanation]:
         """What each class, or each of `labels`, was taken to mean and was built from."""
         return [
             self._classes.explain(place)
@@ -131,7 +107,7 @@ class Classifier:
         ]
 
     def close(self) -> None:
-        self.features.close()
+        self._kind.close()
 
     def __enter__(self) -> Self:
         return self
@@ -139,26 +115,46 @@ class Classifier:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _learn(self, examples: Mapping[str, Photos]) -> None:
-        from zsl_app.classes.examples import places
-
-        groups = zip(places(examples, self.classes), examples.values(), strict=True)
-        found = [(place, row) for place, photos in groups for row in self.features.extract(photos)[1]]
+    def _build(self, specs: Sequence[ClassSpec] | None, examples: Mapping[str, Photos]) -> None:
+        self._classes = self._kind.classes(specs)
+        self.classes: list[str] = self._classes.labels
+        if examples:
+            check_listed(examples, self.classes)
+            self._example_features = {name: self.features.extract(photos)[1] for name, photos in examples.items()}
+            count = sum(map(len, self._example_features.values()))
+            log.info("Learnt from %d example photos of %d classes.", count, len(examples))
+        place_of = find_places(self._example_features, self.classes)
+        found = [(place, row) for name, place in place_of.items() for row in self._example_features[name]]
         self._labelled = {_fingerprint(row): place for place, row in found}
-        points = self._classes.scorer.embed(np.array([row for _, row in found]))
-        self._examples = adaptation.from_examples(self._classes.scorer, points, np.array([place for place, _ in found]))
-        log.info("Learnt from %d example photos of %d classes.", len(found), len(examples))
+        self._evidence = None
+        if found:
+            points = self._classes.scorer.embed(np.array([row for _, row in found]))
+            self._evidence = self._classes.adaptation.from_examples(points, np.array([place for place, _ in found]))
+
+    def _score(
+        self, photos: Photos | Collection, exclude: Sequence[StrPath], *, adapt: bool, judge_fit: bool
+    ) -> Iterator[tuple[Batch, Scored]]:
+        if isinstance(photos, Collection):
+            batches = photos.batches(self.features)
+        else:
+            batches = self.features.stream(photos, exclude=exclude)
+        for batch, logits, best in scores.score(batches, self._classes, self._evidence, adapt=adapt):
+            poor = ~self._classes.rejection.fits(batch.features, best) if judge_fit else None
+            for row, features in enumerate(batch.features if self._labelled else ()):
+                if (place := self._labelled.get(_fingerprint(features))) is not None:  # an example keeps its label
+                    logits[row] = np.where(np.arange(len(self.classes)) == place, 0, -np.inf)
+                    if poor is not None:
+                        poor[row] = False
+            paths = [_path(photo) for photo, error in zip(batch.photos, batch.errors, strict=True) if not error]
+            yield batch, Scored(paths, logits, poor)
 
 
-def _trained_classes(
-    model: Model, specs: list[ClassSpec] | None, attributes: StrPath | None, vectors: str | None, *, generalized: bool
-) -> ClassSet:
-    from zsl_app.classes import trained
+def _read(examples: Examples) -> Mapping[str, Photos]:
+    return read_examples(examples) if isinstance(examples, str | os.PathLike) else examples or {}
 
-    table = read_attributes(attributes) if attributes else None
-    own = [*model.seen, *model.unseen] if generalized else model.targets
-    specs = specs or [ClassSpec(name) for name in trained.union(own, table.classes if table else [])]
-    return trained.class_set(trained.with_classes(model, specs, table, vectors), [spec.name for spec in specs])
+
+def _path(photo: object) -> str | None:
+    return photo if isinstance(photo, str) and photo else None
 
 
 def _fingerprint(features: np.ndarray) -> bytes:

@@ -1,21 +1,23 @@
 """Training on a data set's seen classes, and counting what the model gets right on the rest."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
 
+from extractors.pipeline import Batch
 from zsl_app.api import scores
 from zsl_app.api.features import Runtime
-from zsl_app.api.sources import Source
 from zsl_app.api.training import Attributes, Training
-from zsl_app.classes import trained
-from zsl_app.classes.class_set import ClassSet
-from zsl_app.classes.overlap import pretrained_on
 from zsl_app.datasets.splits import Unseen
-from zsl_app.glap import metrics
-from zsl_app.glap.settings import Choices
+from zsl_app.glap import methods, metrics
+from zsl_app.glap.settings import Choices, Settings
+from zsl_app.models import trained
+from zsl_app.models.class_set import ClassSet
+from zsl_app.models.model import Model
+from zsl_app.models.overlap import pretrained_on
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 
@@ -61,7 +63,7 @@ def evaluate_model(
     unseen: Unseen = None,
     adapt: bool = False,
     generalized: bool = False,
-    method: str = "posterior",
+    method: str = Settings.method,
     settings: Choices | None = None,
     **runtime: Unpack[Runtime],
 ) -> Evaluation:
@@ -69,16 +71,14 @@ def evaluate_model(
     training = Training(dataset, attributes, unseen, hold_out=True, generalized=generalized)
     model = training.run(extractor, vectors, {"method": method, **(settings or {})}, runtime)
     split, source = training.split, training.source
-    unseen_classes = trained.class_set(model, split.unseen)
-    truth, predicted = count(training, unseen_classes, adapt=adapt)
+    truth, predicted, unseen_classes = count(training, model, split.unseen, adapt=adapt)
     size = len(split.unseen)
     confusion = np.bincount(truth * size + predicted, minlength=size * size).reshape(size, size)
     mistakes = Counter(zip(truth[truth != predicted].tolist(), predicted[truth != predicted].tolist(), strict=True))
 
     both = None
     if generalized:
-        everything = trained.class_set(model, split.seen + split.unseen)
-        true, guess = predictions(source, everything, ~split.train, adapt=adapt)
+        true, guess, _ = count(training, model, split.seen + split.unseen, ~split.train, adapt=adapt)
         if not (is_seen := true < len(split.seen)).any():
             raise ZslError(
                 "--generalized tests on every fifth photo of the seen classes, and none has five. Add photos."
@@ -105,8 +105,8 @@ def evaluate_model(
         split=split.name,
         extractor=model.extractor,
         semantics=["attributes"] * bool(model.attributes) + list(filter(None, [model.vectors])),
-        adapted=adapt,
-        settings=asdict(model.settings),
+        adapted=adapt or methods.find(model.settings.method).transductive,
+        settings=model.settings.as_dict(),
         validation_accuracy=model.validation_accuracy,
         seen_classes=len(split.seen),
         classes=classes,
@@ -118,16 +118,21 @@ def evaluate_model(
     )
 
 
-def count(training: Training, classes: ClassSet, *, adapt: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """True and predicted labels of all the photos of `classes`."""
-    dataset = training.dataset
-    return predictions(training.source, classes, np.isin(dataset.classes, classes.labels)[dataset.labels], adapt=adapt)
-
-
-def predictions(source: Source, classes: ClassSet, mask: np.ndarray, *, adapt: bool) -> tuple[np.ndarray, np.ndarray]:
+def count(
+    training: Training, model: Model, classes: list[str], mask: np.ndarray | None = None, *, adapt: bool = False
+) -> tuple[np.ndarray, np.ndarray, ClassSet]:
+    """True and predicted labels among `classes`, of the photos in `mask` or else of all of theirs."""
+    dataset, source = training.dataset, training.source
     labels: list[int] = []
-    scored = scores.score(source.batches(mask, labels), classes.scorer, None, adapt=adapt)
-    predicted = [logits.argmax(axis=1) for _, logits, _ in scored]
+    batches: Iterable[Batch] = source.batches(
+        np.isin(dataset.classes, classes)[dataset.labels] if mask is None else mask, labels
+    )
+    unlabelled = None
+    if methods.find(model.settings.method).transductive:
+        batches = list(batches)
+        unlabelled = np.concatenate([np.empty((0, sum(source.parts)), np.float32), *(it.features for it in batches)])
+    class_set = trained.class_set(model, classes, unlabelled)
+    predicted = [logits.argmax(axis=1) for _, logits, _ in scores.score(batches, class_set, None, adapt=adapt)]
     if not labels:
         raise ZslError("The unseen classes have no readable photos to test on. Choose others with --unseen.")
-    return source.places(classes.labels)[labels], np.concatenate(predicted)
+    return source.places(classes)[labels], np.concatenate(predicted), class_set

@@ -12,17 +12,19 @@ from zsl_app.api.evaluation import count
 from zsl_app.api.features import Runtime
 from zsl_app.api.sources import Source
 from zsl_app.api.training import Description, Training
-from zsl_app.classes import trained
+from zsl_app.glap.methods import METHODS
 from zsl_app.glap.metrics import per_class_accuracy
-from zsl_app.glap.settings import METHODS
-from zsl_app.model import Model
+from zsl_app.models.model import Model
 from zsl_common.files import StrPath
 
 log = logging.getLogger("zsl")
 
 INSTANCES = (1, 2, 5, 10, 20, 50, 200)
 _DRAWS = 3
-_TABLE_METHODS: tuple[str, ...] = ("baseline", "glap1", "glap2", "glap3", "posterior")
+# The columns of the paper's tables and the curves of its figure. Table III has every method, with the rivals first.
+TABLE_I, TABLE_II, FIGURE = ("baseline", "glap1", "glap2", "posterior"), ("glap2", "glap3"), ("glap1", "glap2")
+_OURS: tuple[str, ...] = ("baseline", "glap1", "glap2", "glap3", "posterior")
+TABLE_III = (*(name for name in reversed(METHODS) if name not in _OURS), *_OURS)
 
 
 @dataclass
@@ -47,8 +49,8 @@ def run_experiments(
         training, descriptions = prepared.pop(0)
         name = training.dataset.name
         parts = extractor.split("+") if training.dataset.features is None else [None]
-        runs = [(part, results.single, _TABLE_METHODS) for part in parts]
-        runs.append((extractor if parts[0] else None, results.concatenated, METHODS))
+        runs = [(part, results.single, _OURS) for part in parts]
+        runs.append((extractor if parts[0] else None, results.concatenated, TABLE_III))
         for features, table, methods in runs:
             checkpoints = {
                 part: file
@@ -62,7 +64,7 @@ def run_experiments(
                 for method in methods:
                     model = training.fit(description, {"method": method})
                     row[method] = _accuracy(training, model)
-                    in_figure = table is results.single and features == parts[-1] and method in {"glap1", "glap2"}
+                    in_figure = table is results.single and features == parts[-1] and method in FIGURE
                     if in_figure and (name, method) not in results.instances:
                         results.instances[name, method] = [*_curve(training, model), row[method]]
             results.unreadable |= training.source.unreadable
@@ -82,7 +84,7 @@ def _prepare(path: StrPath, vectors: Sequence[str]) -> tuple[Training, dict[str,
 
 
 def _accuracy(training: Training, model: Model) -> float:
-    return per_class_accuracy(*count(training, trained.class_set(model, training.split.unseen)))
+    return per_class_accuracy(*count(training, model, training.split.unseen)[:2])
 
 
 def _curve(training: Training, model: Model) -> list[float]:

@@ -8,15 +8,17 @@ from typing import Any, Self, TypedDict, Unpack, cast
 
 import numpy as np
 
+from extractors.feature_cache import FeatureCache
 from extractors.folders import check_paths, find_photos, no_photos
 from extractors.photos import InMemory, Photo
 from extractors.pipeline import Batch, Extractor
-from extractors.registry import DEFAULT, parse
-from zsl_app.feature_cache import FeatureCache
-from zsl_app.model import Model
-from zsl_app.outputs.terminal import progress_bar
+from extractors.registry import DEFAULT
+from zsl_app import models
+from zsl_app.models.kind import Kind, Options
+from zsl_app.models.model import Model
 from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
+from zsl_common.progress import progress_bar
 
 Photos = Photo | Iterable[Photo]  # files, folders, PIL images or arrays
 
@@ -38,37 +40,20 @@ class Features:
     """
 
     def __init__(self, extractor: str | None = None, *, fast: bool = False, **runtime: Unpack[Runtime]) -> None:
-        if unknown := runtime.keys() - Runtime.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument {quoted(unknown)}")
-        self.extractor = Extractor(
-            extractor or DEFAULT,
-            checkpoints=runtime.get("checkpoints"),
-            device=runtime.get("device", "auto"),
-            quality="exact" if runtime.get("exact") else "fast" if fast else "float32",
-        )
-        self.digests = [network.digest for network in self.extractor.networks]
-        self.parts = [network.size for network in self.extractor.networks]
-        self._cache, self._progress = runtime.get("cache", True), runtime.get("progress", False)
+        self._use(_options(runtime, fast=fast).open(extractor or DEFAULT, runtime.get("checkpoints") or {}), runtime)
 
     @classmethod
-    def for_model(cls, model: Model, extractor: str | None, **runtime: Unpack[Runtime]) -> "Features":
-        """The very features that a trained model was made with. A pretrained model takes any `extractor`."""
-        if not model.statistics:
-            return cls(extractor or model.extractor, fast=True, **runtime)
-        if not model.extractor:
-            raise ZslError(
-                "The model was trained on precomputed features, so it cannot read photos. Train it on photos."
-            )
-        if extractor and list(parse(extractor)) != model.extractor.split("+"):
-            raise ZslError(f"The model was trained on {model.extractor}, not {extractor}. Leave out --extractor.")
-        runtime["checkpoints"] = {**model.checkpoints, **(runtime.get("checkpoints") or {})}
-        features = cls(model.extractor, fast=True, **runtime)
-        if features.digests != model.digests:
-            raise ZslError(
-                f"The model was trained with other weights for {model.extractor} than these. "
-                "Give the same ones with --checkpoint, or train it again."
-            )
+    def of(cls, extractor: Extractor, runtime: Runtime) -> "Features":
+        """For an extractor that a model has opened."""
+        features = cls.__new__(cls)
+        features._use(extractor, runtime)
         return features
+
+    def _use(self, extractor: Extractor, runtime: Runtime) -> None:
+        self.extractor = extractor
+        self.digests = [network.digest for network in extractor.networks]
+        self.parts = [network.size for network in extractor.networks]
+        self._cache, self._progress = runtime.get("cache", True), runtime.get("progress", False)
 
     def stream(self, photos: Photos, *, exclude: Collection[StrPath] = (), must_store: bool = False) -> Iterator[Batch]:
         """Batches in the order given, with folders searched. An unreadable photo has an error and no features."""
@@ -122,6 +107,24 @@ class Features:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def open_model(model: Model | StrPath | None, runtime: Runtime, **asked: Any) -> Kind:
+    """A model, its file or else the default one, with its networks. `asked` are fields of `Options`."""
+    options = _options(runtime, fast=True, **asked)
+    model = model if isinstance(model, Model) else Model.load(model) if model else Model.load()
+    return models.find(model.kind)(model, options)
+
+
+def _options(runtime: Runtime, *, fast: bool, **asked: Any) -> Options:
+    if unknown := runtime.keys() - Runtime.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {quoted(unknown)}")
+    return Options(
+        **asked,
+        checkpoints=runtime.get("checkpoints") or {},
+        device=runtime.get("device", "auto"),
+        quality="exact" if runtime.get("exact") else "fast" if fast else "float32",
+    )
 
 
 def check(photos: Photos, exclude: Collection[StrPath] = ()) -> Iterable[Photo]:

@@ -4,7 +4,6 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,22 +11,22 @@ import numpy as np
 
 from extractors.pipeline import Batch
 from zsl_app.glap.adaptation import Evidence, Folder
-from zsl_app.glap.scoring import Scorer
+from zsl_app.models.class_set import ClassSet
 
 _CELLS = 1 << 20  # scores held at once, in photos x classes
 _FITTED_PHOTOS, _FITTED_CELLS = 20_000, 10_000_000  # a larger folder is adapted to through an even sample
 
 
 def score(
-    batches: Iterable[Batch], scorer: Scorer, examples: Evidence | None, *, adapt: bool
+    batches: Iterable[Batch], classes: ClassSet, examples: Evidence | None, *, adapt: bool
 ) -> Iterator[tuple[Batch, np.ndarray, np.ndarray]]:
     """Each batch with its scores, and each photo's best score before adaptation, which judges its fit."""
 
     def plain(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        points, scores = scorer(features)
+        points, scores = classes.scorer(features)
         return points, scores + examples.gain(points) if examples else scores
 
-    pieces = (piece for batch in batches for piece in _split(batch, max(1, _CELLS // len(scorer.means))))
+    pieces = (piece for batch in batches for piece in batch.split(max(1, _CELLS // len(classes.labels))))
     if not adapt:
         for batch in pieces:
             # While the cores are busy with photos, idle BLAS threads would spin in their way.
@@ -37,9 +36,9 @@ def score(
         return
 
     with _Spool(pieces) as spool:
-        step = max(1, -(-spool.photos // min(_FITTED_PHOTOS, _FITTED_CELLS // len(scorer.means))))
+        step = max(1, -(-spool.photos // min(_FITTED_PHOTOS, _FITTED_CELLS // len(classes.labels))))
         sample = [plain(batch.features[rows % step == 0]) for batch, rows in spool.replay()]
-        folder = Folder(scorer, *map(np.concatenate, zip(*sample, strict=True))) if spool.photos else None
+        folder = Folder(classes.adaptation, *map(np.concatenate, zip(*sample, strict=True))) if spool.photos else None
         for batch, rows in spool.replay():
             points, scores = plain(batch.features)
             best = scores.max(axis=1)
@@ -47,14 +46,6 @@ def score(
                 scores += folder.gain(points)
                 scores[rows % step == 0] = folder.scores[rows[rows % step == 0] // step]
             yield batch, scores, best
-
-
-def _split(batch: Batch, size: int) -> Iterator[Batch]:
-    rows = np.cumsum([0, *(error is None for error in batch.errors)])
-    for start in range(0, len(batch.photos), size):
-        stop = min(start + size, len(batch.photos))
-        features = batch.features[rows[start] : rows[stop]]
-        yield replace(batch, photos=batch.photos[start:stop], errors=batch.errors[start:stop], features=features)
 
 
 @cache

@@ -9,8 +9,8 @@ from embeddings.names import identity
 from extractors.pipeline import Batch
 from zsl_app.api.features import Features, Runtime
 from zsl_app.datasets.readers import Dataset
-from zsl_app.glap.algebra import balance
-from zsl_app.glap.statistics import Sample, Statistics
+from zsl_app.glap.statistics import Gathered
+from zsl_app.models import trained
 from zsl_common.errors import ZslError, quoted
 
 log = logging.getLogger("zsl")
@@ -58,7 +58,7 @@ class Source:
         place_of = {identity(name): place for place, name in enumerate(classes)}
         return np.array([place_of.get(identity(name), -1) for name in self.dataset.classes])
 
-    def gather(self, mask: np.ndarray, classes: list[str], statistics: Statistics, sample: Sample) -> None:
+    def gather(self, mask: np.ndarray, classes: list[str], gathered: Gathered) -> None:
         """Add the chosen photos, as members of `classes`."""
         places = self.places(classes)
         labels: list[int] = []
@@ -66,9 +66,7 @@ class Source:
 
         def flush() -> None:
             if labels:
-                batch = balance(np.concatenate(held), self.parts), places[labels]
-                statistics.add(*batch)
-                sample.add(*batch)
+                trained.learn(gathered, np.concatenate(held), places[labels], self.parts)
             labels.clear()
             held.clear()
 
@@ -77,5 +75,5 @@ class Source:
             if len(labels) >= _ROWS:
                 flush()
         flush()
-        if empty := [name for name, count in zip(classes, statistics.counts, strict=True) if not count]:
+        if empty := [name for name, count in zip(classes, gathered.statistics.counts, strict=True) if not count]:
             raise ZslError(f"No photo of {quoted(empty)} could be read. Replace the photos, or remove the folder.")

@@ -13,9 +13,11 @@ from zsl_app.api.sources import Source
 from zsl_app.datasets import splits
 from zsl_app.datasets.readers import Dataset, read_dataset
 from zsl_app.glap import methods, semantics, tuning
+from zsl_app.glap.seen import Seen
 from zsl_app.glap.settings import Choices, Settings
-from zsl_app.glap.statistics import Sample, Statistics
-from zsl_app.model import Model
+from zsl_app.glap.statistics import Gathered
+from zsl_app.models import trained
+from zsl_app.models.model import Model
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 
@@ -61,7 +63,7 @@ class Training:
 
     def run(self, extractor: str | None, vectors: str | None, chosen: Choices, runtime: Runtime) -> Model:
         """All the steps, with everything that can be refused checked before the photos are read."""
-        Settings(**chosen)
+        methods.settings_for(chosen)
         description = self.describe(vectors)
         self.read(Source.open(self.dataset, extractor, runtime))
         return self.fit(description, chosen)
@@ -82,17 +84,14 @@ class Training:
         )
 
     def read(self, source: Source) -> None:
-        self.source, sample = source, Sample(len(self.split.seen))
-        self._statistics = Statistics.empty(len(self.split.seen), sum(source.parts))
-        source.gather(self.split.train, self.split.seen, self._statistics, sample)
-        self._sample = sample.arrays()
+        self.source, gathered = source, Gathered.empty(len(self.split.seen), sum(source.parts))
+        source.gather(self.split.train, self.split.seen, gathered)
+        self._statistics, self._sample = gathered.statistics, gathered.sample.arrays()
 
     def fit(self, description: Description, chosen: Choices) -> Model:
         """`chosen` are the settings that the caller fixes; the rest are tuned."""
-        seen = methods.Seen(
-            self._statistics, semantics.select(description.blocks, slice(len(self.split.seen))), self._sample
-        )
-        settings, accuracy = tuning.tune(seen, Settings(**chosen), chosen)
+        seen = Seen(self._statistics, semantics.select(description.blocks, slice(len(self.split.seen))), self._sample)
+        settings, accuracy = tuning.tune(seen, methods.settings_for(chosen), chosen)
         if accuracy is None:
             log.warning(
                 "With under %d seen classes, settings cannot be tuned and scores are not calibrated.",
@@ -100,6 +99,7 @@ class Training:
             )
         features = self.source.features
         return Model(
+            trained.NAME,
             features.extractor.name if features else None,
             settings,
             self.split.unseen or self.split.seen + self.unseen,
@@ -110,7 +110,7 @@ class Training:
             unseen=self.unseen,
             validation_accuracy=accuracy,
             statistics=self._statistics,
-            sample=self._sample if settings.method == "sje" else None,
+            sample=self._sample if methods.find(settings.method).needs_photos else None,
             unreadable=sorted(self.source.unreadable),
             **vars(description),
         )
@@ -133,11 +133,12 @@ def train_model(
     attributes: Attributes = None,
     vectors: str | None = None,
     unseen: splits.Unseen = None,
-    method: str = "posterior",
+    method: str = Settings.method,
     settings: Choices | None = None,
     **runtime: Unpack[Runtime],
 ) -> Model:
     """Learn the seen classes of `dataset`. What `settings` does not fix is chosen by cross-validation."""
-    return Training(dataset, attributes, unseen).run(
-        extractor, vectors, {"method": method, **(settings or {})}, runtime
-    )
+    chosen = {"method": method, **(settings or {})}
+    if methods.find(chosen["method"]).transductive:
+        raise ZslError(f"{chosen['method']} learns from the test photos, so it makes no model. Use `zsl evaluate`.")
+    return Training(dataset, attributes, unseen).run(extractor, vectors, chosen, runtime)

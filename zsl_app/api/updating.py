@@ -6,16 +6,17 @@ from typing import Unpack
 
 import numpy as np
 
-from embeddings.names import identity
+from embeddings.names import identity, union
 from embeddings.senses import ClassSpec
-from zsl_app.api.features import Features, Runtime
+from zsl_app.api.features import Features, Runtime, open_model
 from zsl_app.api.sources import Source
 from zsl_app.api.training import Attributes, attribute_table
-from zsl_app.classes import lists, trained
+from zsl_app.classes import lists
 from zsl_app.datasets.readers import read_dataset
 from zsl_app.glap import semantics
-from zsl_app.glap.statistics import Sample
-from zsl_app.model import Model
+from zsl_app.glap.statistics import Gathered
+from zsl_app.models import trained
+from zsl_app.models.model import Model
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 
@@ -30,7 +31,7 @@ def update_model(
     **runtime: Unpack[Runtime],
 ) -> Model:
     """The model with the photos of `dataset`, `classes` and the rows of `attributes` added. Settings are kept."""
-    if not model.statistics:
+    if model.kind != trained.NAME:
         raise ZslError(
             "Only a trained model can be updated. Give the default model new classes with --classes or --examples."
         )
@@ -38,7 +39,7 @@ def update_model(
     table = attribute_table(data, attributes)
     photographed = [data.classes[label] for label in np.unique(data.labels)] if data else []
     named = {spec.name: spec for spec in lists.checked(classes)} if classes is not None else {}
-    names = trained.union(named, photographed, table.classes if table else [])
+    names = union(named, photographed, table.classes if table else [])
     if not names:
         raise ZslError("There is nothing to add. Give a folder of photos, --classes or --attributes.")
 
@@ -58,14 +59,13 @@ def update_model(
     semantics.check_transferable(*semantics.split(blocks, len(seen)), unseen)
 
     rows = np.array([seen.index(name) for name in model.seen])
-    statistics, sample = model.statistics.widened(rows, len(seen)), Sample(len(seen))
-    if model.sample:
-        sample.add(model.sample[0], rows[model.sample[1]])
+    assert model.statistics
+    gathered = Gathered.resumed(model.statistics, model.sample, rows, len(seen))
     if data:
         if data.features is not None:
             raise ZslError(f"{dataset} holds precomputed features, and an update takes photos. Train on it afresh.")
-        source = Source(data, Features.for_model(model, None, **runtime))
-        source.gather(data.labels >= 0, seen, statistics, sample)
+        source = Source(data, Features.of(open_model(model, runtime).extractor, runtime))
+        source.gather(data.labels >= 0, seen, gathered)
         grown.unreadable = sorted(source.unreadable)
     new = [name for name in unseen if identity(name) not in known]
     return replace(
@@ -74,6 +74,6 @@ def update_model(
         seen=seen,
         unseen=unseen,
         blocks=blocks,
-        statistics=statistics,
-        sample=sample.arrays() if model.sample else None,
+        statistics=gathered.statistics,
+        sample=gathered.sample.arrays() if model.sample else None,
     )

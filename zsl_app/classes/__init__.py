@@ -1,1 +1,1 @@
-"""From what a user lists to classes that can be scored."""
+"""What users list: class names, and example photos."""

@@ -6,11 +6,11 @@ from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
 from embeddings.names import identity
+from extractors.folders import class_folders
 from extractors.photos import Photo
-from zsl_app.datasets.readers import class_folders
-from zsl_app.outputs.safe_text import REJECTED_FOLDER, folder_name, from_spreadsheet
 from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
+from zsl_common.safe_text import REJECTED_FOLDER, folder_name, from_spreadsheet
 from zsl_common.tables import NAME_HEADERS, header_key, read_rows
 
 Examples = Mapping[str, Iterable[Photo]]
@@ -43,16 +43,22 @@ def read_examples(path: StrPath) -> Examples:
     raise ZslError(f"{path} holds no examples. Give a folder per class, or a table with the columns path and label.")
 
 
-def places(examples: Collection[str], labels: Sequence[str]) -> list[int]:
-    """Each example class's place in the list."""
+def find_places(examples: Iterable[str], labels: Sequence[str]) -> dict[str, int]:
+    """The place in the list of each example class that is there."""
+    if not (names := list(examples)):
+        return {}
     place_of = {
         identity(text): place for place, label in enumerate(labels) for text in (unquote(folder_name(label)), label)
     }
-    if unknown := [name for name in examples if identity(name) not in place_of]:
+    return {name: place_of[identity(name)] for name in names if identity(name) in place_of}
+
+
+def check_listed(examples: Collection[str], labels: Sequence[str]) -> None:
+    listed = find_places(examples, labels)
+    if unknown := [name for name in examples if name not in listed]:
         raise ZslError(
             f"There are examples of {quoted(unknown)}, which the class list lacks. List them, or rename them."
         )
-    return [place_of[identity(name)] for name in examples]
 
 
 def _path(text: str, table: Path) -> str:

@@ -1,6 +1,5 @@
 """One reader for each layout. A reader returns None for a folder that is not of its kind."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 
 from embeddings.attributes import AttributeTable
 from embeddings.names import check_distinct
-from extractors.folders import find_photos, is_hidden
+from extractors.folders import class_folders, subfolders
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 from zsl_common.tables import read_rows
@@ -34,7 +33,7 @@ def read_dataset(path: StrPath, least: int = 2) -> Dataset:
     root = Path(path).expanduser()
     if not root.is_dir():
         raise ZslError(f"There is no folder {path}. Give a data set's folder, or one that holds a folder per class.")
-    inside = _subfolders(root)
+    inside = subfolders(root)
     for folder in (root, *(inside if len(inside) == 1 else ())):  # archives unpack into a folder of their own
         for reader in (_xlsa17, _cub, _awa, _dogs):
             try:
@@ -52,14 +51,6 @@ def read_dataset(path: StrPath, least: int = 2) -> Dataset:
             f"{path} is not a data set that zsl knows, and has too few folders with photos. Make a folder per class."
         )
     return _from_folders(root, list(folders), folders, published=False)
-
-
-def class_folders(root: Path) -> dict[str, list[str]]:
-    return {folder.name: list(find_photos([folder])) for folder in _subfolders(root)}
-
-
-def _subfolders(root: Path) -> list[Path]:
-    return sorted(folder for folder in root.iterdir() if not is_hidden(folder.name) and os.path.isdir(folder))  # noqa: PTH112
 
 
 def _from_folders(root: Path, classes: list[str], folders: dict[str, list[str]], *, published: bool = True) -> Dataset:
@@ -121,7 +112,7 @@ def _awa(root: Path) -> Dataset | None:
 
 def _dogs(root: Path) -> Dataset | None:
     for images in (root / "Images", root):
-        names = [folder.name for folder in _subfolders(images)] if images.is_dir() else []
+        names = [folder.name for folder in subfolders(images)] if images.is_dir() else []
         if names and all(re.match(r"n\d{8}-", name) for name in names):
             return _from_folders(root, names, class_folders(images))
     return None

@@ -4,16 +4,56 @@ A built mean is a prior worth a few photos. With n photos that sum to s, the cla
 (prior mu + s) / (prior + n), and its score changes by the difference between the two Gaussians.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from zsl_app.glap.algebra import softmax
-from zsl_app.glap.scoring import Pull, Scorer
 
-_ROUNDS = 12
-_EVEN = (0.8, 0.9)  # of the perplexity of a folder's class shares, relative to the list: evening starts, and is full
-_SKEWED = 0.6  # below this, classes that seem absent are marked down
+_EVENING_STEPS = 3  # in each round
+
+
+@dataclass(frozen=True)
+class Pull:
+    """How strongly photos move the means of their classes."""
+
+    prior: float  # photos that a class's built mean is worth
+    length: float  # of a real class's mean point, relative to the built one
+    precision: np.ndarray | float  # of the evidence, for each class
+    toll: float  # evens out that real photos resemble each other more than they resemble any built mean
+    denoise: bool = False  # for points whose length is mostly noise
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A folder's evenness is the perplexity of its class shares, relative to the length of the list."""
+
+    rounds: int
+    even_from: float  # the evenness at which evening starts
+    even_at: float  # and is full
+    skewed_below: float  # the evenness below which classes that seem absent are marked down
+    photos_from: float  # a handful of photos looks even by chance, so evening starts at this many
+    photos_at: float  # and is full
+    damping: float  # the share of a class's offset that each step of evening keeps
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """How a list of classes learns from photos."""
+
+    means: np.ndarray  # (classes, dimensions)
+    examples: Pull
+    folder: Pull
+    slack: np.ndarray  # (classes,): how far off each class's scores may be
+    schedule: Schedule
+
+    def from_examples(self, points: np.ndarray, labels: np.ndarray) -> "Evidence":
+        from scipy.sparse import csr_array
+
+        places = np.arange(len(labels)), labels
+        shares = csr_array((np.ones(len(labels), np.float32), places), (len(labels), len(self.means)))
+        return Evidence(self.means, self.examples, points, shares)
 
 
 class Evidence:
@@ -39,15 +79,6 @@ class Evidence:
         return (pull.precision * (after - before - pull.toll * counts / weight)).astype(np.float32)
 
 
-def from_examples(scorer: Scorer, points: np.ndarray, labels: np.ndarray) -> Evidence:
-    from scipy.sparse import csr_array
-
-    shares = csr_array(
-        (np.ones(len(labels), np.float32), (np.arange(len(labels)), labels)), (len(labels), len(scorer.means))
-    )
-    return Evidence(scorer.means, scorer.examples_pull, points, shares)
-
-
 class Folder:
     """What a folder's unlabelled photos say about the classes, by expectation-maximisation.
 
@@ -56,22 +87,22 @@ class Folder:
     evened further, by no more than each class's slack.
     """
 
-    def __init__(self, scorer: Scorer, points: np.ndarray, scores: np.ndarray) -> None:
-        shares = softmax(scores).mean(axis=0)
+    def __init__(self, adaptation: Adaptation, points: np.ndarray, scores: np.ndarray) -> None:
+        shares, schedule = softmax(scores).mean(axis=0), adaptation.schedule
         evenness = np.exp(-(shares * np.log(shares + 1e-12)).sum()) / len(shares)
-        # A handful of photos looks even by chance, and says little about which classes exist.
-        slack = scorer.slack * np.interp(evenness, _EVEN, (0, 1)) * np.interp(len(points), (10, 40), (0, 1))
-        self._skew = float(np.interp(evenness, (0, _SKEWED), (1, 0)))
+        slack = adaptation.slack * np.interp(evenness, (schedule.even_from, schedule.even_at), (0, 1))
+        slack *= np.interp(len(points), (schedule.photos_from, schedule.photos_at), (0, 1))
+        self._skew = float(np.interp(evenness, (0, schedule.skewed_below), (1, 0)))
         self._offsets = np.zeros(len(shares), np.float32)
         self.scores = scores  # of the photos that it was fitted on
-        for _ in range(_ROUNDS):
+        for _ in range(schedule.rounds):
             own = softmax(self.scores)
-            self._evidence = Evidence(scorer.means, scorer.folder_pull, points, own)
+            self._evidence = Evidence(adaptation.means, adaptation.folder, points, own)
             moved = scores + self._gain(points, own)
-            for _ in range(3 if slack.any() else 0):
+            for _ in range(_EVENING_STEPS if slack.any() else 0):
                 counts = softmax(moved + self._offsets).sum(axis=0)
                 step = self._offsets - np.log((counts + 1) / (counts.mean() + 1))
-                self._offsets = (0.9 * step).clip(-slack, slack).astype(np.float32)
+                self._offsets = (schedule.damping * step).clip(-slack, slack).astype(np.float32)
             self.scores = moved + self._offsets
 
     def gain(self, points: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zsl_app.glap import reconstruction
-from zsl_app.glap.algebra import unit
+from zsl_app.glap.scoring import Embedding
 from zsl_app.glap.settings import Settings
 
 
@@ -61,6 +61,6 @@ def fit(seen: Moments, virtual: Moments, lam: float, noise: np.ndarray) -> np.nd
     return np.linalg.solve(lam * seen.xx + (1 - lam) * virtual.xx + noise, lam * seen.xk + (1 - lam) * virtual.xk)
 
 
-def project(features: np.ndarray, mapping: np.ndarray) -> np.ndarray:
+def predict(mapping: np.ndarray) -> Embedding:
     """5. A x at length 1. Its product with a class's k is their cosine, and the highest is the prediction."""
-    return unit(features @ mapping)
+    return Embedding(mapping=mapping, cosine=True)

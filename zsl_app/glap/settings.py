@@ -1,13 +1,11 @@
 """Everything that can be chosen about a model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from zsl_common.errors import ZslError
 
-PAPER_LAMBDAS = {"baseline": 1.0, "glap1": 0.0, "glap2": 0.5, "glap3": 0.5}
-METHODS = ("posterior", *PAPER_LAMBDAS, "eszsl", "sje")
 RECONSTRUCTIONS = ("kernel", "ridge", "lasso")
 
 Choices = Mapping[str, Any]  # fields of Settings that a caller fixes
@@ -15,6 +13,8 @@ Choices = Mapping[str, Any]  # fields of Settings that a caller fixes
 
 @dataclass(frozen=True)
 class Settings:
+    """`methods.settings_for` makes these, and checks them against their method."""
+
     method: str = "posterior"
     reconstruction: str = "kernel"
     lam: float | None = None  # the weight of seen data in step 4; the method's own by default
@@ -32,19 +32,24 @@ class Settings:
     seen_offset: float = 0.0  # calibrated stacking: taken off the scores of seen classes
     fit_threshold: float = 0.0  # a photo that fits worse is "none of these"
     min_familiarity: float = -1.0  # and so is one whose cosine with every seen mean is below this
+    own: tuple[tuple[str, float], ...] = ()  # what only this method has, by name
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise ZslError(f"There is no method {self.method!r}. Choose from {', '.join(METHODS)}.")
         if self.reconstruction not in RECONSTRUCTIONS:
             raise ZslError(
                 f"There is no reconstruction {self.reconstruction!r}. Choose from {', '.join(RECONSTRUCTIONS)}."
-            )
-        if self.method not in PAPER_LAMBDAS and (self.lam, self.instances, self.sigma) != (None, None, None):
-            raise ZslError(
-                f"Lambda, instances and sigma belong to the paper's methods, not {self.method}. Choose glap2."
             )
         if not (
             0 <= (self.lam or 0) <= 1 and (self.sigma or 0) >= 0 and (self.instances is None or self.instances > 0)
         ):
             raise ZslError("Lambda must be from 0 to 1, sigma at least 0, and instances at least 1.")
+
+    def __getitem__(self, name: str) -> Any:
+        return self.as_dict()[name]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "own"} | dict(self.own)
+
+    def changed(self, **values: Any) -> "Settings":
+        own = tuple((name, values.pop(name, value)) for name, value in self.own)
+        return replace(self, own=own, **values)

@@ -60,3 +60,29 @@ class Sample:
         labels = np.concatenate(self._labels)
         order = np.argsort(labels, kind="stable")
         return np.concatenate(self._features)[order], labels[order]
+
+
+@dataclass
+class Gathered:
+    """What has been learnt from photos so far. Training and every kind of online update add to one of these."""
+
+    statistics: Statistics
+    sample: Sample
+
+    @classmethod
+    def empty(cls, classes: int, size: int) -> "Gathered":
+        return cls(Statistics.empty(classes, size), Sample(classes))
+
+    @classmethod
+    def resumed(
+        cls, statistics: Statistics, sample: tuple[np.ndarray, np.ndarray] | None, rows: np.ndarray, classes: int
+    ) -> "Gathered":
+        """A copy of earlier work with room for `classes` classes, in which the present ones take `rows`."""
+        gathered = cls(statistics.widened(rows, classes), Sample(classes))
+        if sample:
+            gathered.sample.add(sample[0], rows[sample[1]])
+        return gathered
+
+    def add(self, features: np.ndarray, labels: np.ndarray) -> None:
+        self.statistics.add(features, labels)
+        self.sample.add(features, labels)

@@ -3,25 +3,21 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 
-from zsl_app.glap import methods, semantics
+from zsl_app.glap import methods, semantics, solving
 from zsl_app.glap.algebra import softmax
-from zsl_app.glap.methods import Seen, Solution
+from zsl_app.glap.methods.base import Grids, Problem
 from zsl_app.glap.metrics import harmonic_mean, per_class_accuracy
+from zsl_app.glap.rejection import familiarity
+from zsl_app.glap.seen import NoiseShares, Seen
 from zsl_app.glap.settings import Settings
 from zsl_app.glap.statistics import Statistics
+from zsl_common.errors import ZslError
 
 MIN_CLASSES = 4  # two to learn from and two to tell apart
 _FOLDS = 5
-_GRIDS = {
-    "ridge": (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
-    "penalty": (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0),
-    "width": (0.3, 0.8, 2.0),
-    "doubt": (0.0, 0.1, 0.3, 1.0, 3.0),
-}
 _WORD_SHARES = (0.1, 0.25, 0.5, 0.75)
 _MIXING_GAIN = 0.5  # points by which a mix of blocks must beat the better block; less than that is noise
 _POOR_FIT, _UNFAMILIAR = 0.07, 0.02  # the shares of listed photos that each of --reject's two tests may turn away
@@ -50,21 +46,30 @@ class _Fold:
         self.is_unseen = self.labels >= self.first_unseen
         self._reduced = cache(self._reduce)
 
-    def solve(self, settings: Settings) -> tuple[Solution, np.ndarray]:
-        """The solution, and the held-out photos as its points."""
-        seen = self.seen
-        if settings.method == "sje":
-            seen = replace(seen, sample=(self._source[self._rest], self._rest_labels))
-        means, features = self._reduced(methods.noise_shares(seen, settings))
-        solution = methods.solve(seen, self.unseen, settings, means)
-        return solution, solution.points(features)
+    def closeness(self, settings: Settings) -> np.ndarray:
+        """Of each held-out photo to each class, seen ones first."""
+        method = methods.find(settings.method)
+        seen = replace(self.seen, sample=self.photos()) if method.needs_photos else self.seen
+        shares = method.noise(seen, settings, any_unseen=True)
+        means, features = self._reduced(shares)
+        problem = Problem(
+            seen,
+            **vars(solving.relate(seen, self.unseen, settings)),
+            means=means,
+            noise=np.eye(means.shape[1]) if shares else None,
+            unlabelled=features[self.is_unseen] if method.transductive else None,
+        )
+        mapping, points = method.solve(problem, settings)
+        return method.embedding(mapping)(features) @ points.T - (points**2).sum(axis=1) / 2
 
     def accuracy(self, settings: Settings) -> float:
-        solution, points = self.solve(settings)
-        scores = _closeness(points[self.is_unseen], solution.means[self.first_unseen :])
+        scores = self.closeness(settings)[self.is_unseen, self.first_unseen :]
         return per_class_accuracy(self.labels[self.is_unseen] - self.first_unseen, scores.argmax(axis=1))
 
-    def _reduce(self, shares: tuple[float, float] | None) -> tuple[np.ndarray, np.ndarray]:
+    def photos(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._source[self._rest], self._rest_labels
+
+    def _reduce(self, shares: NoiseShares | None) -> tuple[np.ndarray, np.ndarray]:
         if shares is None:
             return self.seen.means, self.features
         whitening = self.seen.whitening(shares, reduced=True)
@@ -73,24 +78,21 @@ class _Fold:
 
 def tune(seen: Seen, settings: Settings, fixed: Collection[str] = ()) -> tuple[Settings, float | None]:
     """The best settings, calibrated, and their validation accuracy. With too few classes, `settings` as they are."""
-    count = len(seen.means)
-    if count < MIN_CLASSES:
+    if len(seen.means) < MIN_CLASSES:
         return settings, None
-    order = np.random.default_rng(settings.seed).permutation(count)
-    groups = min(_FOLDS, count // 2)
-    folds = [_Fold(seen, order % groups == group) for group in range(groups)]
+    folds = [_Fold(seen, group) for group in _groups(len(seen.means), settings.seed)]
 
     @cache
     def accuracy(candidate: Settings) -> float:
         return float(np.mean([fold.accuracy(candidate) for fold in folds]))
 
-    def climb(best: Settings, grids: dict[str, Any]) -> Settings:
+    def climb(best: Settings, grids: Grids) -> Settings:
         """Step to the best neighbouring grid point, one setting at a time, until none is better."""
         while (step := max([best, *_neighbours(best, grids)], key=accuracy)) != best:
             best = step
         return best
 
-    grids = {name: grid for name, grid in _GRIDS.items() if name not in fixed and _matters(name, settings)}
+    grids = {name: grid for name, grid in methods.find(settings.method).grids(settings).items() if name not in fixed}
     best = replace(settings, instances=None)  # sampling only adds noise to the choice
     if len(seen.blocks) == 1 or "word_share" in fixed:
         best = climb(best, grids)
@@ -101,32 +103,39 @@ def tune(seen: Seen, settings: Settings, fixed: Collection[str] = ()) -> tuple[S
     return replace(_calibrate(best, folds), instances=settings.instances), accuracy(best)
 
 
-def _matters(name: str, settings: Settings) -> bool:
-    reconstructs = settings.method not in {"eszsl", "sje"} and (
-        settings.method != "baseline" or settings.lam is not None
-    )
-    return {
-        "ridge": settings.method != "sje",
-        "penalty": reconstructs or settings.method != "baseline",
-        "width": reconstructs and settings.reconstruction == "kernel",
-        "doubt": settings.method == "posterior",
-    }[name]
+def as_if_unseen(seen: Seen, settings: Settings, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Predictions for photos of seen classes, each among its own fold's classes, which are built from the others."""
+    if len(seen.means) < MIN_CLASSES:
+        raise ZslError(
+            f"Scoring seen classes as if they were unseen needs {MIN_CLASSES} of them. Use generalized=True."
+        )
+    predicted = np.empty_like(labels)
+    for group in _groups(len(seen.means), settings.seed):
+        if (rows := group[labels]).any():
+            fold = _Fold(seen, group)
+            listed = fold.first_unseen + np.arange(group.sum())
+            rest = replace(fold.seen, sample=fold.photos())
+            scorer, _ = solving.build(rest, fold.unseen, listed, settings, [], features[rows])
+            predicted[rows] = np.flatnonzero(group)[scorer(features[rows])[1].argmax(axis=1)]
+    return predicted
 
 
-def _neighbours(settings: Settings, grids: dict[str, Any]) -> Iterator[Settings]:
+def _groups(classes: int, seed: int) -> list[np.ndarray]:
+    """A mask over the classes for each fold."""
+    order, count = np.random.default_rng(seed).permutation(classes), min(_FOLDS, classes // 2)
+    return [order % count == group for group in range(count)]
+
+
+def _neighbours(settings: Settings, grids: Grids) -> Iterator[Settings]:
     for name, grid in grids.items():
-        place = grid.index(getattr(settings, name))
+        place = grid.index(settings[name])
         for value in grid[max(0, place - 1) : place + 2]:
-            yield replace(settings, **{name: value})
-
-
-def _closeness(points: np.ndarray, means: np.ndarray) -> np.ndarray:
-    return points @ means.T - (means**2).sum(axis=1) / 2
+            yield settings.changed(**{name: value})
 
 
 def _calibrate(settings: Settings, folds: list[_Fold]) -> Settings:
     """Set the precision by likelihood, the seen offset by harmonic mean, and the thresholds by the share kept."""
-    scores = [_closeness(points, solution.means) for solution, points in (fold.solve(settings) for fold in folds)]
+    scores = [fold.closeness(settings) for fold in folds]
     zero_shot = [
         (s[f.is_unseen, f.first_unseen :], f.labels[f.is_unseen] - f.first_unseen)
         for f, s in zip(folds, scores, strict=True)
@@ -139,7 +148,7 @@ def _calibrate(settings: Settings, folds: list[_Fold]) -> Settings:
     precision = float(min(np.geomspace(0.1, 20, 40) / spread, key=loss))
     fits = precision * np.concatenate([score.max(axis=1) for score, _ in zero_shot])
     familiar = np.concatenate(
-        [fold.seen.familiarity(fold.features[fold.is_unseen] + fold.seen.centre) for fold in folds]
+        [familiarity(fold.features[fold.is_unseen] + fold.seen.centre, fold.seen.statistics.means) for fold in folds]
     )
     return replace(
         settings,

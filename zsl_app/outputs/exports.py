@@ -12,9 +12,9 @@ from typing import IO, Any
 import numpy as np
 
 from extractors.pipeline import Batch
-from zsl_app.outputs.safe_text import for_terminal
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath, atomic, check_writable
+from zsl_common.safe_text import for_terminal
 
 _MAT_BYTES = 2**31 - 1  # MATLAB's limit on a variable in this format
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from embeddings.names import phrase
-from zsl_app.outputs.safe_text import for_terminal
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath, atomic, check_writable
+from zsl_common.safe_text import for_terminal
 
 _MAKER = "zsl plot"
 

@@ -13,25 +13,43 @@ from PIL import Image
 
 from extractors import photos
 from extractors.cpu import usable_cores
-from zsl_app.api.classifier import Classifier, Prediction
-from zsl_app.outputs.safe_text import for_spreadsheet, for_terminal
-from zsl_app.outputs.terminal import progress_bar
+from zsl_app.api import features
+from zsl_app.api.classifier import Classifier
+from zsl_app.api.decisions import Prediction
+from zsl_app.outputs.sink import Request, Sink
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath, atomic
+from zsl_common.progress import progress_bar
+from zsl_common.safe_text import for_spreadsheet, for_terminal
 
 MAX_PHOTOS = 50_000
 _SIDE = 160
 _ALL_CLASSES = 1000  # from a longer list, only those among some photo's best are offered
 
 
-def check_size(count: int | None) -> None:
-    if count and count > MAX_PHOTOS:
+class Report(Sink):
+    shows_fit = True
+
+    def __init__(self, destination: str, request: Request) -> None:
+        super().__init__(destination, request)
+        self._path = destination
+        self._predictions: list[Prediction] = []
+        _check_size(features.count(request.paths, request.exclude) or 0)
+
+    def add(self, prediction: Prediction) -> None:
+        self._predictions.append(prediction)
+        _check_size(len(self._predictions))
+
+    def close(self) -> None:
+        _write(self._path, self._predictions, self.classifier, progress=self.request.progress)
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_PHOTOS:
         raise ZslError(f"A report holds up to {MAX_PHOTOS:,} photos. Make one for each subfolder, or use --format csv.")
 
 
-def write_report(
-    path: StrPath, predictions: Sequence[Prediction], classifier: Classifier, *, progress: bool = False
-) -> None:
+def _write(path: StrPath, predictions: Sequence[Prediction], classifier: Classifier, *, progress: bool) -> None:
     named = {label for prediction in predictions for label, _ in prediction.top}
     classes = classifier.explain(None if len(classifier.classes) <= _ALL_CLASSES else named)
     place_of = {item.label: place for place, item in enumerate(classes)}

@@ -3,11 +3,16 @@
 import csv
 import json
 from collections.abc import Callable, Sequence
-from typing import TextIO
+from pathlib import Path
+from typing import Self, TextIO
 
-from zsl_app.api.classifier import DEFAULT_TOP, Prediction
-from zsl_app.outputs.safe_text import for_spreadsheet, for_terminal, terminal_width
+from zsl_app.api.classifier import Classifier
+from zsl_app.api.decisions import DEFAULT_TOP, Prediction
+from zsl_app.outputs import destinations
+from zsl_app.outputs.sink import Request, Sink
 from zsl_app.outputs.terminal import pad
+from zsl_common.progress import above_bar
+from zsl_common.safe_text import for_spreadsheet, for_terminal, terminal_width
 
 Writer = Callable[[Prediction], object]
 NO_CLASS = "(none of these)"
@@ -70,3 +75,24 @@ def table_writer(file: TextIO, classes: Sequence[str], top: int | None) -> Write
 
 
 WRITERS = {"table": table_writer, "csv": csv_writer, "jsonl": jsonl_writer}
+
+
+class Rows(Sink):
+    """To a file, which appears once it is whole, or else to stdout as they come."""
+
+    def __init__(self, destination: str | None, request: Request) -> None:
+        super().__init__(destination, request)
+        ending = Path(destination or "").suffix.lower()[1:]
+        self._format = request.format or (ending if ending in WRITERS else "table")
+        self.shows_fit = self._format == "table"
+        self._write: Writer | None = None
+
+    def open(self, classifier: Classifier) -> Self:
+        self._file = self._resources.enter_context(destinations.text_file(self.destination))
+        return super().open(classifier)
+
+    def add(self, prediction: Prediction) -> None:
+        with above_bar(self._file):
+            self._write = self._write or WRITERS[self._format](self._file, self.classifier.classes, self.request.top)
+            self._write(prediction)
+            self._file.flush()

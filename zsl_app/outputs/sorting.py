@@ -6,17 +6,20 @@ import shutil
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Self
 
 from extractors.folders import SKIP_MARKER
-from zsl_app.api.classifier import Prediction
-from zsl_app.outputs.safe_text import REJECTED_FOLDER, folder_name
+from zsl_app.api.classifier import Classifier
+from zsl_app.api.decisions import Prediction
+from zsl_app.outputs.sink import Request, Sink
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath, atomic, file_digest
+from zsl_common.safe_text import REJECTED_FOLDER, folder_name
 
 FORMAT_VERSION = 1
 
 
-def check_destination(folder: StrPath, inputs: Iterable[StrPath]) -> None:
+def _check_destination(folder: StrPath, inputs: Iterable[StrPath]) -> None:
     """Later runs skip the sorted folder, so it must not be where the photos to sort are."""
     target = Path(folder).resolve()
     if target.exists() and not target.is_dir():
@@ -28,15 +31,22 @@ def check_destination(folder: StrPath, inputs: Iterable[StrPath]) -> None:
             raise ZslError(f"{folder} holds photos that are to be sorted ({path}). Give --sort-into a new folder.")
 
 
-class Sorter:
+class Sorter(Sink):
     """Keeps a record of what it placed, so that a rerun adds nothing twice and moves a photo whose label changed."""
 
-    def __init__(self, folder: StrPath, *, link: bool = False) -> None:
-        self._root, self._link = Path(folder), link
+    is_folder = True
+
+    def __init__(self, destination: str, request: Request) -> None:
+        super().__init__(destination, request)
+        _check_destination(destination, request.paths)
+        self._root = Path(destination)
+
+    def open(self, classifier: Classifier) -> Self:
         self._root.mkdir(parents=True, exist_ok=True)
         try:
             # The lock is held to the end, so two runs cannot choose the same free name.
             self._record = sqlite3.connect(self._root / SKIP_MARKER, isolation_level=None, timeout=1)
+            self._resources.callback(self._record.close)
             if self._record.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
                 raise sqlite3.DatabaseError("it is from a newer zsl")
             self._record.executescript(
@@ -48,6 +58,7 @@ class Sorter:
             raise ZslError(
                 f"Cannot use {self._root / SKIP_MARKER} ({error}). Wait for any other run, or choose a new folder."
             ) from error
+        return super().open(classifier)
 
     def add(self, prediction: Prediction) -> None:
         if prediction.error or not prediction.path:
@@ -66,9 +77,6 @@ class Sorter:
                 path.unlink()
                 self._record.execute("DELETE FROM placed WHERE target = ?", (self._key(path),))
 
-    def close(self) -> None:
-        self._record.close()
-
     def _place(self, source: Path, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         stem = os.fsdecode(os.fsencode(source.stem)[:220])
@@ -82,7 +90,7 @@ class Sorter:
             if not (owner and os.path.lexists(owner[0])) and _stands_for(target, source):
                 return  # it is there already, from the user or from before the photos moved
         self._record.execute("INSERT OR REPLACE INTO placed VALUES (?, ?)", (self._key(target), bytes(source)))
-        if self._link:
+        if self.request.link:
             target.symlink_to(source.resolve())
         else:
             with atomic(target) as draft:

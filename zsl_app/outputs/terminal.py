@@ -1,34 +1,8 @@
-"""Progress and plain tables for a terminal. Nothing here writes colour, and a pipe gets no bar."""
+"""Plain tables for a terminal."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from collections.abc import Sequence
 
-from zsl_app.outputs.safe_text import for_terminal, terminal_width
-
-_bars: list[Any] = []
-
-
-@contextmanager
-def progress_bar(wanted: bool, total: Callable[[], int | None]) -> Iterator[Callable[[int], object]]:
-    """Yield a function that advances the bar by a number of photos."""
-    if not (wanted and sys.stderr.isatty()) or (photos := total()) == 1:
-        yield lambda _: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(total=photos, unit=" photos", leave=False, dynamic_ncols=True, smoothing=0.1) as bar:
-        _bars.append(bar)
-        try:
-            yield bar.update
-        finally:
-            _bars.pop()
-
-
-def above_bar(stream: Any) -> AbstractContextManager[object]:
-    """Lets a line be written to the terminal without running into the bar."""
-    return _bars[-1].external_write_mode() if _bars and stream.isatty() else nullcontext()
+from zsl_common.safe_text import for_terminal, terminal_width
 
 
 def pad(text: str, width: int) -> str:

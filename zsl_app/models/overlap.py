@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 
 from embeddings.encoders import DEFAULT, open_encoder
-from embeddings.senses import ClassSpec, meanings
+from embeddings.senses import ClassSpec, SenseWeights, meanings
 from embeddings.wordnet import Flag, load_wordnet
 from extractors.network import Network
+from zsl_app.models.model import shipped_constants
+
+_LIKELY = 0.15  # the share from which a sense counts as one that the name may mean
 
 
 def pretrained_on(names: Sequence[str], networks: Sequence[Network] | None) -> list[str | None]:
@@ -26,10 +29,11 @@ def pretrained_on(names: Sequence[str], networks: Sequence[Network] | None) -> l
     seen = lexicon.flags & int(corpus) > 0
     photographed = lexicon.flags & int(Flag.IMAGENET_22K) > 0
     words = [spec for spec in map(ClassSpec, names) if lexicon.senses(spec.texts()[0][0])]
-    understood = meanings(open_encoder(DEFAULT), lexicon, words, photographed) if words else []
+    weights = SenseWeights(**shipped_constants("imagenet")["senses"])
+    understood = meanings(open_encoder(DEFAULT), lexicon, words, photographed, weights) if words else []
     answers = {}
     for spec, meaning in zip(words, understood, strict=True):
-        senses = [sense for sense, share in meaning.senses.items() if share > 0.15]
+        senses = [sense for sense, share in meaning.senses.items() if share > _LIKELY]
         if any(seen[lexicon.kinds(sense)].any() for sense in senses):
             answers[spec.name] = "yes" if seen[senses].any() else "a kind of it"
     return [answers.get(name) for name in names]

@@ -1,6 +1,7 @@
 """Which seen classes each name covers or is related to, by WordNet's hierarchy."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -9,24 +10,40 @@ from embeddings.senses import Meaning
 from embeddings.wordnet import PERSON, Flag, WordNet
 from zsl_app.glap.neighbours import Kinship
 
-_RELATED = {True: 0.1, False: 0.05}  # added similarity: for a sense's siblings, or the kinds of a word in a phrase
-_BREADTH = 0.45  # each of the n seen classes that a name covers weighs n to the minus this
-_FAMILIARITY = 0.4  # the power of a word's frequency, in the vocabulary
-_BROAD, _LOOSE = 60, 0.02  # a name loosely covers a broader sense that has this many kinds, at this weight
-_CLAIM = 0.3  # the share at which a sense takes its kinds away from broader classes in the list
 _NONE = np.empty(0, int)
+
+
+@dataclass(frozen=True)
+class KinshipWeights:
+    sibling: float  # similarity that is added for a sense's siblings
+    phrase_kin: float  # and for the kinds of a word in a phrase
+    breadth: float  # each of the n seen classes that a name covers weighs n to the minus this
+    familiarity: float  # the power of a word's frequency, in the vocabulary
+    broad: int  # a name loosely covers a broader sense that has this many kinds
+    loose: float  # at this weight
+    claim: float  # the share at which a sense takes its kinds away from broader classes in the list
 
 
 class Hierarchy:
     """`row_of` is each sense's seen class, or -1. `listed` is false for the built-in vocabulary."""
 
-    def __init__(self, wordnet: WordNet, row_of: np.ndarray, meanings: Sequence[Meaning], *, listed: bool) -> None:
-        self._wordnet, self._row_of, self._listed = wordnet, row_of, listed
+    def __init__(
+        self,
+        wordnet: WordNet,
+        row_of: np.ndarray,
+        meanings: Sequence[Meaning],
+        weights: KinshipWeights,
+        *,
+        listed: bool,
+    ) -> None:
+        self._wordnet, self._row_of, self._weights, self._listed = wordnet, row_of, weights, listed
         self._rows = cache(self._find_rows)
         # With both "dog" and "beagle" in the list, beagles belong to the narrower class.
         self._narrowest = np.full(row_of.max() + 1, np.inf)
         whole = [meaning for meaning in meanings if meaning.whole]
-        for sense in {sense for meaning in whole for sense, share in meaning.senses.items() if share > _CLAIM}:
+        for sense in {
+            sense for meaning in whole for sense, share in meaning.senses.items() if share > self._weights.claim
+        }:
             rows = self._rows(sense)
             self._narrowest[rows] = self._narrowest[rows].clip(max=len(wordnet.kinds(sense)))
         self.kinships = [self._kinship(meaning) for meaning in meanings]
@@ -42,27 +59,28 @@ class Hierarchy:
 
     def _kinship(self, meaning: Meaning) -> Kinship:
         covered, cover, seen_share, related = [_NONE], [np.empty(0, np.float32)], 0.0, []
+        bonus = self._weights.sibling if meaning.whole else self._weights.phrase_kin
         for sense, share in meaning.senses.items():
             family = int(self._wordnet.parents[sense]) if meaning.whole else sense
-            related.append((self._rows(family), share * _RELATED[meaning.whole]))
+            related.append((self._rows(family), share * bonus))
             if meaning.whole and len(own := self._unclaimed(sense)):
                 covered.append(own)
                 cover.append(np.full(len(own), share * self._weight(sense, len(own)), np.float32))
                 seen_share += share
         broader = self._broader(meaning) if self._listed else None
-        loose = self._unclaimed(broader) if broader and len(self._rows(broader)) > _BROAD else _NONE
-        loose_cover = _LOOSE * max(1, len(loose)) ** -_BREADTH
+        loose = self._unclaimed(broader) if broader and len(self._rows(broader)) > self._weights.broad else _NONE
+        loose_cover = self._weights.loose * max(1, len(loose)) ** -self._weights.breadth
         return Kinship(np.concatenate(covered), np.concatenate(cover), seen_share, related, loose, loose_cover)
 
     def _weight(self, sense: int, kinds: int) -> float:
         """A user's classes are about equally likely. In the vocabulary, broad and common words are likelier."""
         if self._listed:
-            return kinds**-_BREADTH
-        return (1 + self._wordnet.senses(self._wordnet.label(sense)).get(sense, 0)) ** _FAMILIARITY
+            return kinds**-self._weights.breadth
+        return (1 + self._wordnet.senses(self._wordnet.label(sense)).get(sense, 0)) ** self._weights.familiarity
 
     def _broader(self, meaning: Meaning) -> int | None:
         """What the name is some part of: a "wild animal" is some animal, and a "tourist" looks like anyone."""
-        likely = [sense for sense, share in meaning.senses.items() if share > _CLAIM]
+        likely = [sense for sense, share in meaning.senses.items() if share > self._weights.claim]
         heads = [sense for sense in likely if sense in meaning.heads]
         for sense in (likely if meaning.whole else heads)[:1]:
             # A proper name is as likely a pet's or a cartoon's, and must not take in every person.

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from zsl_app import __version__
-from zsl_app.glap.settings import METHODS, RECONSTRUCTIONS
-from zsl_app.outputs.safe_text import for_terminal
-from zsl_app.outputs.terminal import above_bar
+from zsl_app.glap.methods import METHODS
+from zsl_app.glap.settings import RECONSTRUCTIONS
 from zsl_common.errors import ZslError
+from zsl_common.progress import above_bar
+from zsl_common.safe_text import for_terminal
 
 if TYPE_CHECKING:
     from zsl_app.api.features import Runtime

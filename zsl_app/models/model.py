@@ -1,29 +1,41 @@
 """A model and its file. The default model is one of these too."""
 
-from dataclasses import asdict, dataclass, field, fields
+import json
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from zsl_app.glap import methods
 from zsl_app.glap.semantics import Blocks
 from zsl_app.glap.settings import Settings
 from zsl_app.glap.statistics import Statistics
+from zsl_app.models import KINDS
 from zsl_common import tensors
+from zsl_common.errors import ZslError
 from zsl_common.files import WEIGHTS, StrPath
 
 DEFAULT_FILE = WEIGHTS / "default.safetensors"
-KIND, FORMAT_VERSION = "zsl model", 1
+CONSTANTS_FILE = WEIGHTS / "constants.json"
+FORMAT, FORMAT_VERSION = "zsl model", 2
 _NOT_METADATA = ("statistics", "blocks", "sample", "unreadable")
+
+Constants = dict[str, dict[str, Any]]  # by group, then by name
+
+
+def shipped_constants(kind: str) -> Constants:
+    return json.loads(CONSTANTS_FILE.read_bytes()).get(kind, {})
 
 
 @dataclass
 class Model:
     """Seen classes, and how to build others from them.
 
-    A pretrained model has no `statistics`: its seen classes are its backbone's classifier, and its `targets` are
-    WordNet ids.
+    Its `kind` says how to read the rest. `constants` that it is not given are those that ship for its kind.
     """
 
+    kind: str
     extractor: str | None  # None if it was trained on precomputed features
     settings: Settings
     targets: list[str]  # the classes that it predicts unless it is given others
@@ -38,8 +50,17 @@ class Model:
     validation_accuracy: float | None = None
     statistics: Statistics | None = None
     blocks: Blocks = field(default_factory=dict)  # a row for each seen class, then each unseen one
-    sample: tuple[np.ndarray, np.ndarray] | None = None  # SJE's training photos
+    sample: tuple[np.ndarray, np.ndarray] | None = None  # for a method that learns from single photos
+    constants: Constants = field(default_factory=dict)
     unreadable: list[str] = field(default_factory=list)  # photos that training had to skip; not saved
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise ZslError(f"There is no kind of model called {self.kind!r}. Upgrade zsl.")
+        self.constants = {
+            group: {name: self.constants.get(group, {}).get(name, value) for name, value in shipped.items()}
+            for group, shipped in shipped_constants(self.kind).items()
+        }
 
     def save(self, path: StrPath) -> None:
         meta = {item.name: getattr(self, item.name) for item in fields(self) if item.name not in _NOT_METADATA}
@@ -48,12 +69,13 @@ class Model:
             arrays |= vars(self.statistics)
         if self.sample:
             arrays |= {"sample.features": self.sample[0], "sample.labels": self.sample[1]}
-        tensors.write(path, KIND, FORMAT_VERSION, arrays, meta | {"settings": asdict(self.settings)})
+        tensors.write(path, FORMAT, FORMAT_VERSION, arrays, meta | {"settings": self.settings.as_dict()})
 
     @classmethod
     def load(cls, path: StrPath = DEFAULT_FILE) -> "Model":
-        arrays, meta = tensors.read(Path(path).expanduser(), KIND, FORMAT_VERSION)
-        model = cls(settings=Settings(**meta.pop("settings")), **meta)
+        arrays, meta = tensors.read(Path(path).expanduser(), FORMAT, FORMAT_VERSION)
+        meta.setdefault("kind", "trained" if "means" in arrays else "imagenet")  # version 1 did not say
+        model = cls(settings=methods.settings_for(meta.pop("settings")), **meta)
         model.blocks = {
             name.partition(".")[2]: block for name, block in arrays.items() if name.startswith("semantics.")
         }

@@ -1,17 +1,17 @@
 """Results as text for people: the closing summary, explanations, evaluations and the paper's tables."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from zsl_app.outputs.safe_text import for_terminal
 from zsl_app.outputs.terminal import table
+from zsl_common.safe_text import for_terminal
 
 if TYPE_CHECKING:
-    from zsl_app.api.classifier import Prediction
+    from zsl_app.api.decisions import Prediction
     from zsl_app.api.evaluation import Evaluation
     from zsl_app.api.experiments import Results
-    from zsl_app.classes.class_set import Explanation
+    from zsl_app.models.class_set import Explanation
 
 _CLASSES_SHOWN = 20
 
@@ -74,21 +74,21 @@ def evaluation(result: "Evaluation") -> str:
     return "\n\n".join(parts)
 
 
-def experiments(results: "Results", instances: Iterable[int]) -> str:
-    def methods(rows: dict[tuple[str, str, str], dict[str, float]], names: list[str]) -> str:
+def experiments(results: "Results") -> str:
+    from zsl_app.api.experiments import INSTANCES, TABLE_I, TABLE_II, TABLE_III
+
+    def methods(rows: dict[tuple[str, str, str], dict[str, float]], names: Sequence[str]) -> str:
         return table(
             ["data set", "features", "semantics", *names], [[*key, *map(row.get, names)] for key, row in rows.items()]
         )
 
     curves = [[*key, *curve] for key, curve in results.instances.items()]
     sections = {
-        "Table I: features, semantics and method": methods(results.single, ["baseline", "glap1", "glap2", "posterior"]),
-        "Table II: class means in place of seen photos": methods(results.single, ["glap2", "glap3"]),
-        "Table III: concatenated features": methods(
-            results.concatenated, ["sje", "eszsl", "baseline", "glap1", "glap2", "glap3", "posterior"]
-        ),
+        "Table I: features, semantics and method": methods(results.single, TABLE_I),
+        "Table II: class means in place of seen photos": methods(results.single, TABLE_II),
+        "Table III: concatenated features": methods(results.concatenated, TABLE_III),
         "Figure 2: virtual instances a class": table(
-            ["data set", "method", *map(str, instances), "closed form"], curves
+            ["data set", "method", *map(str, INSTANCES), "closed form"], curves
         ),
     }
     return "\n\n".join(f"### {title}\n\n{text}" for title, text in sections.items())

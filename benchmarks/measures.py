@@ -1,0 +1,143 @@
+"""What each group of constants is for, as a measure in points. See constants.py.
+
+A measure takes a model's constants, and gives each of its cases' figures on the tuning part and on the held-out one.
+"""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from photo_sets import PhotoSet
+
+from embeddings.names import identity
+from embeddings.senses import ClassSpec, SenseWeights, meanings
+from embeddings.wordnet import Flag
+from zsl_app import Features, Model, train_model
+from zsl_app.datasets.readers import read_dataset
+from zsl_app.glap.adaptation import Folder
+from zsl_app.models import trained
+from zsl_app.models.imagenet import ImageNet
+from zsl_app.models.kind import Options
+
+UNEVEN = {"3 classes present": 6, "5 photos": 20, "half the classes present": 1, "long-tailed": 1}  # draws
+
+
+def halves(labels, right):
+    """Per-class means over every other class, then over the rest."""
+    present = np.bincount(labels) > 0
+    means, odd = 100 * np.bincount(labels, right)[present] / np.bincount(labels)[present], np.flatnonzero(present) % 2
+    return np.array([means[odd == half].mean() for half in (0, 1)])
+
+
+class Learning:
+    """Examples and adaptation, for any kind that can give its `class_sets`."""
+
+    def examples(self, constants):
+        for name, photos, features, classes in self.class_sets(constants):
+            (points, scores), random = classes.scorer(features), np.random.default_rng(0)
+            for case, step in (("an example a class", 1), ("examples for half", 2)):
+                draws = []
+                for _ in range(3):
+                    chosen = random.permutation(photos.one_of_each(random))[::step]
+                    gain = classes.adaptation.from_examples(points[chosen], photos.labels[chosen]).gain(points)
+                    right = (scores + gain).argmax(axis=1) == photos.labels
+                    draws.append(halves(np.delete(photos.labels, chosen), np.delete(right, chosen)))
+                yield f"{name}, {case}", np.mean(draws, axis=0)
+
+    def folders(self, constants):
+        for name, photos, features, classes in self.class_sets(constants):
+            (points, scores), random = classes.scorer(features), np.random.default_rng(0)
+            cases = {kind: [photos.uneven(kind, random) for _ in range(draws)] for kind, draws in UNEVEN.items()}
+            for case, masks in {"even": [slice(None)], **cases}.items():
+                found = [Folder(classes.adaptation, points[rows], scores[rows]).scores.argmax(axis=1) for rows in masks]
+                labels = np.concatenate([photos.labels[rows] for rows in masks])
+                yield f"{name}, {case}", halves(labels, np.concatenate(found) == labels)
+
+
+class ImageNetMeasures(Learning):
+    def __init__(self, data):
+        self.kind = ImageNet(Model.load(), Options())
+        encode = cache(self.kind.encoder.encode)
+        self.kind.encoder.encode = lambda texts: encode(tuple(texts)).copy()
+        self.sets = {name: PhotoSet(data, name) for name in ("everyday", "animals", "birds", "dogs", "broad")}
+        self.features = {name: Features(fast=True).extract(it.photos.tolist())[1] for name, it in self.sets.items()}
+
+    def build(self, constants, names):
+        self.kind.model = replace(self.kind.model, constants=constants)
+        return self.kind.classes([ClassSpec(name) for name in names])
+
+    def class_sets(self, constants):
+        for name, photos in self.sets.items():
+            yield name, photos, self.features[name], self.build(constants, photos.classes)
+
+    def names(self, constants):
+        """Top-1 from the folders' names, and from the broad ones in phrases that WordNet lacks."""
+        lists = [(name, name, it.classes) for name, it in self.sets.items()]
+        lists.append(("phrases", "broad", [f"ordinary {name}" for name in self.sets["broad"].classes]))
+        for case, name, names in lists:
+            labels, scores = self.sets[name].labels, self.build(constants, names).scorer(self.features[name])[1]
+            yield case, halves(labels, scores.argmax(axis=1) == labels)
+
+    def senses(self, constants):
+        """`names`, and the share that ImageNet-1k's ambiguous names give to their true sense, in lists of 20."""
+        yield from self.names(constants)
+        wordnet, weights = self.kind.wordnet, SenseWeights(**constants["senses"])
+        senses = [it for it in np.flatnonzero(wordnet.flags & int(Flag.IMAGENET_1K)) if len(self._meanings(it)) > 1]
+        cases = {
+            "ambiguous names": lambda sense: ClassSpec(wordnet.label(sense)),
+            "with a hint": lambda sense: ClassSpec(wordnet.label(sense), description=wordnet.texts(sense)[2]),
+            "with a synonym": lambda sense: ClassSpec(wordnet.label(sense), self._synonyms(sense)),
+        }
+        for case, spec in cases.items():
+            shares = []
+            for group in np.array_split(senses, len(senses) // 20):
+                found = meanings(self.kind.encoder, wordnet, list(map(spec, group)), self.kind.row_of >= 0, weights)
+                shares += [meaning.senses.get(sense, 0) for sense, meaning in zip(group, found, strict=True)]
+            yield case, halves(np.arange(len(shares)), shares)
+
+    def vocabulary(self, constants):
+        """How often the label with no list is the folder's name."""
+        photos, classes = self.sets["everyday"], self.build(constants, [])
+        best = classes.scorer(self.features["everyday"])[1].argmax(axis=1)
+        pairs = zip(best, photos.labels, strict=True)
+        yield (
+            "everyday",
+            halves(photos.labels, [identity(classes.labels[a]) == identity(photos.classes[b]) for a, b in pairs]),
+        )
+
+    def rejection(self, constants):
+        """The share of right decisions, with half the classes listed."""
+        for name, photos in self.sets.items():
+            listed = np.random.default_rng(0).permutation(len(photos.classes)) < len(photos.classes) / 2
+            classes, features = self.build(constants, np.compress(listed, photos.classes).tolist()), self.features[name]
+            fits = classes.rejection.fits(features, classes.scorer(features)[1].max(axis=1))
+            yield name, halves(photos.labels, fits == listed[photos.labels])
+
+    def _meanings(self, sense):
+        return self.kind.wordnet.senses(self.kind.wordnet.label(sense))
+
+    def _synonyms(self, sense):
+        wordnet = self.kind.wordnet
+        places = np.flatnonzero(wordnet.arrays["word_senses"][:, 0] == sense)
+        words = [wordnet._words[row] for row in wordnet.arrays["word_starts"].searchsorted(places, "right") - 1]
+        return tuple(word for word in words if word != identity(wordnet.label(sense)))[:1]
+
+
+class TrainedMeasures(Learning):
+    """On the unseen classes of the standard splits, with `res_fc`."""
+
+    def __init__(self, data, method):
+        self.cases = []
+        for name in ("birds", "animals"):
+            model = train_model(data / name, extractor="res_fc", attributes=True, method=method)
+            dataset, photos = read_dataset(data / name), PhotoSet(data, name)
+            rows = np.isin(dataset.classes, model.targets)[dataset.labels]
+            photos.classes = model.targets
+            photos.labels = np.array([model.targets.index(dataset.classes[label]) for label in dataset.labels[rows]])
+            features = Features("res_fc").extract(np.compress(rows, dataset.photos).tolist())[1]
+            self.cases.append((name, photos, features, model, trained.class_set(model, model.targets)))
+
+    def class_sets(self, constants):
+        for name, photos, features, model, classes in self.cases:
+            learning = trained.adaptation(replace(model, constants=constants), classes.scorer.means)
+            yield name, photos, features, replace(classes, adaptation=learning)

@@ -1,0 +1,119 @@
+"""Label photos with the classes that you name, or from a built-in vocabulary."""
+
+import argparse
+import pkgutil
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
+
+from zsl_app.cli import command_line
+from zsl_app.cli.command_line import Parser, positive, tell
+from zsl_app.outputs import OUTPUTS
+from zsl_common.errors import ZslError
+
+if TYPE_CHECKING:
+    from zsl_app.outputs.sink import Sink
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        "predict",
+        __doc__,
+        "zsl predict photo.jpg",
+        'zsl predict ~/Pictures --classes "okapi,giant panda,crane (bird),car" -o labels.csv',
+        "zsl predict ~/Pictures --classes-file classes.txt --reject --report report.html --sort-into sorted",
+        "find . -name '*.jpg' | zsl predict - --model species.safetensors --format jsonl",
+    )
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="photos or folders; - reads paths from stdin")
+    group = parser.add_argument_group("classes")
+    names = group.add_mutually_exclusive_group()
+    names.add_argument("--classes", metavar="A,B,C", help="class names, separated by commas")
+    names.add_argument(
+        "--classes-file", metavar="FILE", help="a class a line, or a table: class, synonyms, description"
+    )
+    group.add_argument("--model", metavar="FILE", help="a model from `zsl train`")
+    group.add_argument("--attributes", metavar="FILE", help="rows of new classes for that model")
+    group.add_argument("--generalized", action="store_true", help="predict that model's seen classes as well")
+    group.add_argument("--vectors", metavar="SOURCE", help="minilm (default), glove, skipgram, cbow or a file")
+    group.add_argument(
+        "--examples", metavar="DIR", help="a folder per class of labelled photos, or a report's corrections"
+    )
+    group.add_argument("--adapt", action="store_true", help="learn from the photos themselves; results come at the end")
+    group.add_argument("--reject", action="store_true", help='answer "none of these" where no class fits')
+    group = parser.add_argument_group("output")
+    group.add_argument("--top", type=positive, metavar="K", help="best classes to give for each photo (default: 3)")
+    group.add_argument(
+        "--format", choices=["table", "csv", "jsonl"], help="default: by the ending of --output, else table"
+    )
+    group.add_argument("-o", "--output", metavar="FILE", help="write the rows here")
+    group.add_argument("--explain", action="store_true", help="show what each class was built from")
+    for option, output in OUTPUTS.items():
+        group.add_argument(option, dest=option, metavar=output.metavar, help=output.help)
+    group.add_argument("--link", action="store_true", help="sort with symbolic links, not copies")
+    parser.add_runtime()
+    return command_line.execute(parser, run, argv)
+
+
+def run(args: argparse.Namespace) -> int:
+    started = time.perf_counter()
+    from zsl_app.api import features
+    from zsl_app.api.classifier import Classifier
+    from zsl_app.api.decisions import DEFAULT_TOP
+    from zsl_app.classes.lists import read_classes
+    from zsl_app.cli import summaries
+
+    sinks = _sinks(args)
+    exclude = sinks[0].request.exclude
+    paths = features.check(command_line.paths(args.paths), exclude)
+    classes = read_classes(args.classes_file) if args.classes_file else args.classes
+    options = {
+        name: getattr(args, name) for name in ("model", "extractor", "vectors", "attributes", "examples", "generalized")
+    }
+    with ExitStack() as stack:
+        classifier = stack.enter_context(Classifier(classes, **options, **command_line.runtime(args)))
+        classifier.close()  # there will be no other list, so the text network can make room for the photos'
+        # Of thousands of built-in classes, only those that were found are worth explaining.
+        explain_first = args.explain and (classes is not None or args.model)
+        if explain_first:
+            tell(summaries.explanations(classifier.explain()) + "\n")
+        for sink in reversed(sinks):  # so that the rows are finished first
+            stack.enter_context(sink.open(classifier))
+        predictions = classifier.stream(
+            paths,
+            top=args.top or DEFAULT_TOP,
+            adapt=args.adapt,
+            reject=args.reject,
+            judge_fit=any(sink.shows_fit for sink in sinks),
+            exclude=exclude,
+        )
+        tally = summaries.Tally()
+        for prediction in stack.enter_context(closing(predictions)):
+            tally.add(prediction)
+            for sink in sinks:
+                sink.add(prediction)
+        if args.explain and not explain_first:
+            tell("\n" + summaries.explanations(classifier.explain(tally.labels)))
+    if not args.quiet:
+        tell(tally.text(time.perf_counter() - started))
+    return command_line.SOME_UNREADABLE if tally.unreadable else 0
+
+
+def _sinks(args: argparse.Namespace) -> "list[Sink]":
+    """The rows, then each other output that was asked for."""
+    from zsl_app.outputs import destinations
+    from zsl_app.outputs.rows import Rows
+    from zsl_app.outputs.sink import Request
+
+    asked = [(Rows, args.output)]
+    asked += [(pkgutil.resolve_name(it.sink), vars(args)[name]) for name, it in OUTPUTS.items() if vars(args)[name]]
+    folders = [destination for sink, destination in asked if sink.is_folder]
+    if args.link and not folders:
+        raise ZslError("--link says how to sort. Add --sort-into DIR.")
+    destinations.check(
+        [destination for sink, destination in asked if not sink.is_folder],
+        [*args.paths, args.classes_file, args.model, args.attributes, args.examples, args.vectors],
+    )
+    named = [path for path in args.paths if path != "-"]
+    request = Request(named, folders, args.format, args.top, args.link, not args.quiet)
+    return [sink(destination, request) for sink, destination in asked]

@@ -1,0 +1,100 @@
+"""Whether a photo is of any listed class at all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from zsl_app.glap.algebra import balance, unit
+from zsl_app.glap.neighbours import Classifier, Weights
+
+
+class Rejection(Protocol):
+    """`best` is each photo's highest score, before any adaptation to the folder."""
+
+    def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """How much better each photo fits than it has to."""
+
+    def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """Whether the margin is at least 0, which may be quicker to tell."""
+
+
+def familiarity(features: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """The cosine with the nearest mean, which is low for a photo from another domain altogether."""
+    return (unit(features) @ unit(means).T).max(axis=1)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A photo has to score well enough, and to resemble some seen class."""
+
+    seen_means: np.ndarray
+    parts: Sequence[int]
+    min_score: float
+    min_familiarity: float
+
+    def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        lead = best - self.min_score
+        foreign = familiarity(balance(features, self.parts), self.seen_means) < self.min_familiarity
+        return np.where(foreign, np.finfo(lead.dtype).min, lead)
+
+    def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        return self.margin(features, best) >= 0
+
+
+@dataclass(frozen=True)
+class Rivalry:
+    rival_weight: float  # of the best seen class's cosine, against a listed class's
+    rival_low: float  # the range that this cosine is clipped to
+    rival_high: float
+    kind_margin: float  # the best of many kinds is high by chance
+
+
+@dataclass(frozen=True)
+class BestRival:
+    """A photo that some seen class explains far better than the list does is of something unlisted."""
+
+    classifier: Classifier
+    kinds: np.ndarray  # a photo is far from the mean of a broad class, yet fits it if it fits any one of its kinds
+    weights: Weights
+    rivalry: Rivalry
+    precision: float
+    threshold: float
+
+    def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        return self._listed(features, best) - self._rival(features)
+
+    def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """The margin's terms are costly, and the rival's bounds settle most photos."""
+        low, high = self._scale * self.rivalry.rival_low, self._scale * self.rivalry.rival_high
+        lead = best - self.threshold
+        doubtful = lead < high
+        lead[doubtful] = self._listed(features[doubtful], best[doubtful])
+        doubtful, fits = (low <= lead) & (lead < high), lead >= high
+        fits[doubtful] = lead[doubtful] >= self._rival(features[doubtful])
+        return fits
+
+    @property
+    def _scale(self) -> float:
+        return self.rivalry.rival_weight * self.weights.cosine * self.precision
+
+    @cached_property
+    def _kinds(self) -> tuple[np.ndarray, np.ndarray, float]:
+        seen = self.classifier
+        return seen.rows[self.kinds], self.weights.bias * seen.bias[self.kinds], float(np.median(seen.lengths))
+
+    def _listed(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """Each kind is scored as a class of its own. With a typical length for every row, that is one product."""
+        if not len(features):
+            return best
+        rows, bias, length = self._kinds
+        scores = (features + self.weights.cosine / length * balance(features, self.classifier.parts)) @ rows.T + bias
+        best_kind = self.precision * (scores.max(axis=1, initial=-np.inf) - self.rivalry.kind_margin)
+        return np.maximum(best, best_kind) - self.threshold
+
+    def _rival(self, features: np.ndarray) -> np.ndarray:
+        products = balance(features, self.classifier.parts) @ self.classifier.rows.T
+        cosines = np.divide(products, self.classifier.lengths, out=products).max(axis=1)
+        return self._scale * cosines.clip(self.rivalry.rival_low, self.rivalry.rival_high)

@@ -1,0 +1,40 @@
+"""The seen classes, as every method is given them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import scipy.linalg
+
+from zsl_app.glap.semantics import Blocks
+from zsl_app.glap.statistics import Statistics
+
+NoiseShares = tuple[float, float]  # of the covariance within classes, and of the identity
+
+
+@dataclass
+class Seen:
+    statistics: Statistics
+    blocks: Blocks
+    sample: tuple[np.ndarray, np.ndarray] | None = None  # features and labels of single photos
+    centre: np.ndarray = field(init=False)
+    means: np.ndarray = field(init=False)  # relative to the centre
+
+    def __post_init__(self) -> None:
+        self.centre = self.statistics.means.mean(axis=0)
+        self.means = self.statistics.means - self.centre
+
+    def noise(self, shares: NoiseShares) -> np.ndarray:
+        noise = self.statistics.scatter * (shares[0] / self.statistics.counts.sum())
+        noise.flat[:: len(noise) + 1] += shares[1]
+        return noise
+
+    def whitening(self, shares: NoiseShares, *, reduced: bool) -> np.ndarray:
+        """A map (size, dimensions) under which the noise is the identity.
+
+        `reduced` keeps only the span of the means. That changes no ranking, and makes trying a setting cheap.
+        """
+        factor = scipy.linalg.cholesky(self.noise(shares).T, overwrite_a=True, check_finite=False)
+        if not reduced:
+            return scipy.linalg.lapack.dtrtri(factor, overwrite_c=True)[0]
+        basis = np.linalg.qr(scipy.linalg.solve_triangular(factor, self.means.T, trans="T", check_finite=False)).Q
+        return scipy.linalg.solve_triangular(factor, basis, check_finite=False)

@@ -1,0 +1,43 @@
+"""Classes that are ready to score, whichever kind of model built them."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from zsl_app.glap.adaptation import Adaptation
+from zsl_app.glap.rejection import Rejection
+from zsl_app.glap.scoring import Scorer
+
+SOURCES_SHOWN = 5
+
+Shares = list[tuple[str, float]]  # largest first
+
+
+@dataclass(frozen=True)
+class Explanation:
+    label: str
+    origin: str  # "seen" or "zero-shot"
+    transferability: float
+    built_from: Shares  # seen classes and their weights
+    senses: Shares  # what the name was taken to mean
+
+
+class Sources(Protocol):
+    def of(self, place: int) -> tuple[float, Shares, Shares]:
+        """A class's transferability, the seen classes that it was built from, and its senses."""
+
+
+@dataclass(frozen=True)
+class ClassSet:
+    labels: list[str]
+    origins: list[str]
+    scorer: Scorer
+    rejection: Rejection
+    adaptation: Adaptation
+    sources: Sources
+
+    def explain(self, place: int) -> Explanation:
+        return Explanation(self.labels[place], self.origins[place], *self.sources.of(place))
+
+
+def origin(seen: bool) -> str:
+    return "seen" if seen else "zero-shot"

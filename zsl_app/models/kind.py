@@ -1,0 +1,45 @@
+"""What every kind of model does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from embeddings.senses import ClassSpec
+from extractors.pipeline import Extractor, Quality
+from zsl_app.models.class_set import ClassSet
+from zsl_app.models.model import Model
+from zsl_common.files import StrPath
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asks of a model. A kind refuses what it cannot do."""
+
+    extractor: str | None = None
+    vectors: str | None = None
+    attributes: StrPath | None = None
+    generalized: bool = False
+    checkpoints: Mapping[str, StrPath] = field(default_factory=dict)
+    device: str = "auto"
+    quality: Quality = "fast"
+
+    def open(self, extractor: str, checkpoints: Mapping[str, StrPath]) -> Extractor:
+        return Extractor(extractor, checkpoints=checkpoints, device=self.device, quality=self.quality)
+
+
+class Kind(ABC):
+    """A model with its networks, which are loaded once for any number of class lists."""
+
+    has_classes = False  # of its own, which a folder of examples does not replace
+    extractor: Extractor
+
+    def __init__(self, model: Model, options: Options) -> None:
+        self.model, self.options = model, options
+
+    @abstractmethod
+    def classes(self, specs: Sequence[ClassSpec] | None) -> ClassSet:
+        """The listed classes, or else the model's own."""
+
+    def close(self) -> None:
+        """Free the networks. They are loaded again if they are needed."""
+        self.extractor.close()
