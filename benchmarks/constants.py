@@ -19,13 +19,12 @@ from zsl_app.outputs.terminal import table
 
 STEP = 1.3
 GAIN = 0.3  # points, on average over the cases, that a step has to gain; less is noise
-EARNS = 0.2  # points that taking a term out has to cost, on some case's tuning part
-SHARES = {"claim", "even_from", "even_at", "damping", "cover_in_mean", "cover_in_mixture"}  # these end at 1
+EARNS = 0.1  # points that taking a term out has to cost, on some case's tuning part
+SHARES = {"even_from", "even_at", "damping", "cover_in_mean", "cover_in_mixture"}  # these end at 1
 
 # A term is taken out by 0, unless it is listed here.
 NEUTRAL = {
     "list_neighbours": 1000,
-    "kinds_counted": 100_000,
     "neighbours": 1,
     "mixture_power": 1,
     "bias": 1,
@@ -35,7 +34,7 @@ NEUTRAL = {
     "zero_shot_pull": 1,
     "rounds": 1,
     "even_at": 1,
-    "photos_at": 11,
+    "photos_at": 10.5,
     "skewed_below": 1e-9,
     "damping": 1,
 }

@@ -29,6 +29,16 @@ def halves(labels, right):
     return np.array([means[odd == half].mean() for half in (0, 1)])
 
 
+def short_list(adaptation, labels, points, scores, random):
+    """Labels, and whether adapting gets them right, for 8 to 20 photos of three listed classes."""
+    listed = np.sort(random.choice(scores.shape[1], 3, replace=False))
+    rows = random.permutation(np.flatnonzero(np.isin(labels, listed)))[: random.integers(8, 21)]
+    pull = replace(adaptation.folder, precision=np.broadcast_to(adaptation.folder.precision, scores.shape[1])[listed])
+    narrowed = replace(adaptation, means=adaptation.means[listed], folder=pull, slack=adaptation.slack[listed])
+    found = listed[Folder(narrowed, points[rows], scores[rows][:, listed]).scores.argmax(axis=1)]
+    return labels[rows], found == labels[rows]
+
+
 class Learning:
     """Examples and adaptation, for any kind that can give its `class_sets`."""
 
@@ -52,6 +62,8 @@ class Learning:
                 found = [Folder(classes.adaptation, points[rows], scores[rows]).scores.argmax(axis=1) for rows in masks]
                 labels = np.concatenate([photos.labels[rows] for rows in masks])
                 yield f"{name}, {case}", halves(labels, np.concatenate(found) == labels)
+            short = [short_list(classes.adaptation, photos.labels, points, scores, random) for _ in range(40)]
+            yield f"{name}, a short list", halves(*np.concatenate(short, axis=1))
 
 
 class ImageNetMeasures(Learning):

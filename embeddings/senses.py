@@ -13,6 +13,7 @@ from embeddings.wordnet import Flag, WordNet, load_wordnet
 log = logging.getLogger("zsl")
 
 _PARENT_WEIGHT = 0.5  # in a sense's vector, where its name and definition have 1; the shipped vectors are built with it
+_MIN_SHARE = 0.03  # a less likely sense is neither worth building nor showing
 _CONTEXT = 512  # names of a long list that take part in the choice
 
 
@@ -28,13 +29,11 @@ class SenseWeights:
     common_use: float
     photographed: float  # the backbone has a class for it or for one of its kinds
     photographed_kinds: float  # for the log of their number
-    kinds_counted: int  # up to this many
     abstract: float  # and never photographed
     kind_of_person: float
     each_spelling: float  # the name and a synonym agree on it
     word_senses: float  # their weight in the vector of a WordNet word, where the name has 1
     phrase_senses: float  # and in that of a phrase
-    min_share: float
 
 
 @dataclass(frozen=True)
@@ -123,14 +122,14 @@ def meanings(
         score = np.array(list(odds.values())) + like_name * (vectors[rows] @ names[place])
         score += weights.like_description * (vectors[rows] @ np.nan_to_num(descriptions[place]))
         score += weights.photographed * (seen_kinds > 0)
-        score += weights.photographed_kinds * np.log1p(seen_kinds.clip(max=weights.kinds_counted))
+        score += weights.photographed_kinds * np.log1p(seen_kinds)
         if len(classes) > 1:
             nearest = np.sort(like_list[rows][:, context != place], axis=1)[:, -weights.list_neighbours :]
             score += weights.like_list * nearest.mean(axis=1)
         shares = np.exp(score - score.max())
         shares /= shares.sum()
         vector = blend(np.stack([names[place], shares @ vectors[rows]]), np.array([1, in_vector]))
-        kept = {int(senses[row]): float(shares[row]) for row in np.argsort(-shares) if shares[row] > weights.min_share}
+        kept = {int(senses[row]): float(shares[row]) for row in np.argsort(-shares) if shares[row] > _MIN_SHARE}
         words = classes[place].texts()[0][0].split()
         heads = (
             [] if whole else [sense for start in range(len(words)) for sense in wordnet.senses(" ".join(words[start:]))]

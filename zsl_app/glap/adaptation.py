@@ -19,9 +19,9 @@ class Pull:
     """How strongly photos move the means of their classes."""
 
     prior: float  # photos that a class's built mean is worth
-    length: float  # of a real class's mean point, relative to the built one
     precision: np.ndarray | float  # of the evidence, for each class
-    toll: float  # evens out that real photos resemble each other more than they resemble any built mean
+    toll: float = 0.0  # evens out that real photos resemble each other more than they resemble any built mean
+    length: float = 1.0  # of a real class's mean point, relative to the built one
     denoise: bool = False  # for points whose length is mostly noise
 
 

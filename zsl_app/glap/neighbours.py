@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zsl_app.glap import reconstruction
-from zsl_app.glap.algebra import best_columns, softmax, unit
+from zsl_app.glap.algebra import best_columns, unit
 from zsl_app.glap.scoring import Embedding, Mixture, Scorer
 from zsl_app.glap.settings import Settings
 
@@ -18,7 +18,6 @@ class Weights:
     neighbours: int
     cover_in_mean: float  # the weight of the seen classes that a name covers, against its reconstruction
     cover_in_mixture: float
-    likeness: float  # log-weight for each unit of similarity, among loosely covered classes
     trained_power: float  # a short row belongs to a class that had few photos, and counts for less
     cosine: float  # against the mixture's 1
     mixture_power: float
@@ -41,8 +40,8 @@ class Kinship:
     cover: np.ndarray  # their weights
     seen_share: float  # the chance that the name means something that covers any
     related: Sequence[tuple[np.ndarray, float]]  # seen classes, with what is added to their similarity
-    loose: np.ndarray  # seen classes of which only some belong: those most like the name
-    loose_cover: float  # their mean weight
+    loose: np.ndarray  # seen classes of which only some belong
+    loose_cover: float  # the weight of each
 
 
 @dataclass(frozen=True)
@@ -88,19 +87,16 @@ def build(
         local, closeness = seen[nearest], np.take_along_axis(similarity, nearest, 1)[..., None]
         solved = reconstruction.kernel(local @ local.mT, closeness, settings.width, settings.penalty)
         explained.append(reconstruction.transferability(vectors, (solved @ local)[:, 0]))
-        for row, near, w, kinship in zip(similarity, nearest, solved[:, 0] * trained[nearest], chunk, strict=True):
+        for near, w, kinship in zip(nearest, solved[:, 0] * trained[nearest], chunk, strict=True):
             share, covered_mean = kinship.seen_share, kinship.cover @ classifier.rows[kinship.covered]
             means.append(
                 unit((1 - in_mean * share) * unit(w @ classifier.rows[near]) + in_mean * share * unit(covered_mean))
             )
             positive = w.clip(min=0) ** 2
-            likeness = (
-                len(kinship.loose) * softmax(constants.likeness * row[kinship.loose].clip(min=0))
-                if len(kinship.loose)
-                else row[:0]
-            )
             rebuilt = (1 - in_mixture * share) * positive / positive.sum()
-            mixed = np.concatenate([rebuilt, in_mixture * kinship.cover, kinship.loose_cover * likeness])
+            mixed = np.concatenate(
+                [rebuilt, in_mixture * kinship.cover, np.full(len(kinship.loose), kinship.loose_cover)]
+            )
             used, places = np.unique(
                 np.concatenate([near, kinship.covered, kinship.loose])[mixed > 0], return_inverse=True
             )

@@ -47,8 +47,7 @@ class Thresholds:
 @dataclass(frozen=True)
 class Rivalry:
     rival_weight: float  # of the best seen class's cosine, against a listed class's
-    rival_low: float  # the range that this cosine is clipped to
-    rival_high: float
+    rival_high: float  # the most that this cosine counts for
     kind_margin: float  # the best of many kinds is high by chance
 
 
@@ -68,11 +67,11 @@ class BestRival:
 
     def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         """The margin's terms are costly, and the rival's bounds settle most photos."""
-        low, high = self._scale * self.rivalry.rival_low, self._scale * self.rivalry.rival_high
+        high = self._scale * self.rivalry.rival_high
         lead = best - self.threshold
         doubtful = lead < high
         lead[doubtful] = self._listed(features[doubtful], best[doubtful])
-        doubtful, fits = (low <= lead) & (lead < high), lead >= high
+        doubtful, fits = (lead >= 0) & (lead < high), lead >= high
         fits[doubtful] = lead[doubtful] >= self._rival(features[doubtful])
         return fits
 
@@ -97,4 +96,4 @@ class BestRival:
     def _rival(self, features: np.ndarray) -> np.ndarray:
         products = balance(features, self.classifier.parts) @ self.classifier.rows.T
         cosines = np.divide(products, self.classifier.lengths, out=products).max(axis=1)
-        return self._scale * cosines.clip(self.rivalry.rival_low, self.rivalry.rival_high)
+        return self._scale * cosines.clip(0, self.rivalry.rival_high)

@@ -19,9 +19,7 @@ class KinshipWeights:
     phrase_kin: float  # and for the kinds of a word in a phrase
     breadth: float  # each of the n seen classes that a name covers weighs n to the minus this
     familiarity: float  # the power of a word's frequency, in the vocabulary
-    broad: int  # a name loosely covers a broader sense that has this many kinds
-    loose: float  # at this weight
-    claim: float  # the share at which a sense takes its kinds away from broader classes in the list
+    loose: float  # the weight at which a name covers a broader sense that it is some part of
 
 
 class Hierarchy:
@@ -41,9 +39,7 @@ class Hierarchy:
         # With both "dog" and "beagle" in the list, beagles belong to the narrower class.
         self._narrowest = np.full(row_of.max() + 1, np.inf)
         whole = [meaning for meaning in meanings if meaning.whole]
-        for sense in {
-            sense for meaning in whole for sense, share in meaning.senses.items() if share > self._weights.claim
-        }:
+        for sense in {sense for meaning in whole for sense in meaning.senses}:
             rows = self._rows(sense)
             self._narrowest[rows] = self._narrowest[rows].clip(max=len(wordnet.kinds(sense)))
         self.kinships = [self._kinship(meaning) for meaning in meanings]
@@ -68,7 +64,7 @@ class Hierarchy:
                 cover.append(np.full(len(own), share * self._weight(sense, len(own)), np.float32))
                 seen_share += share
         broader = self._broader(meaning) if self._listed else None
-        loose = self._unclaimed(broader) if broader and len(self._rows(broader)) > self._weights.broad else _NONE
+        loose = self._unclaimed(broader) if broader else _NONE
         loose_cover = self._weights.loose * max(1, len(loose)) ** -self._weights.breadth
         return Kinship(np.concatenate(covered), np.concatenate(cover), seen_share, related, loose, loose_cover)
 
@@ -80,7 +76,7 @@ class Hierarchy:
 
     def _broader(self, meaning: Meaning) -> int | None:
         """What the name is some part of: a "wild animal" is some animal, and a "tourist" looks like anyone."""
-        likely = [sense for sense, share in meaning.senses.items() if share > self._weights.claim]
+        likely = list(meaning.senses)
         heads = [sense for sense in likely if sense in meaning.heads]
         for sense in (likely if meaning.whole else heads)[:1]:
             # A proper name is as likely a pet's or a cartoon's, and must not take in every person.
