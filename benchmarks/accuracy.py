@@ -1,151 +1,181 @@
-"""The default model's accuracy from folder names alone:  python benchmarks/accuracy.py DATA
+"""The default model beside plain SigLIP 2:  python benchmarks/accuracy.py DATA
 
-DATA holds everyday/, animals/, birds/, dogs/, imagenet/ and splits/, as docs/accuracy.md describes. A cell is per-class
-top-1 over all classes, then in brackets over the tuning half and the held-out half: every other class in name order.
+DATA is the folder that docs/accuracy.md describes. Figures are per-class top-1 unless a row says otherwise.
 """
 
 import argparse
+import re
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from photo_sets import PhotoSet
-from sklearn.metrics import roc_auc_score
+from labelled import Labelled, calibration_error, examples, rejection, uneven_folders
+from photo_sets import HELD_OUT, TUNING, PhotoSet
+from PIL import Image
+from wording_cases import TEN_ANIMALS, imagenet_lists
 
-from embeddings.senses import ClassSpec
-from zsl_app import Classifier, Model
-from zsl_app.glap.metrics import class_accuracies
-from zsl_app.models.imagenet import ImageNet
+from embeddings.names import phrase
+from embeddings.vocabulary import load_vocabulary
+from embeddings.wordnet import load_wordnet
+from zsl_app import Classifier, Collection, Features, Model
+from zsl_app.glap.algebra import unit
+from zsl_app.glap.metrics import per_class_accuracy
+from zsl_app.models.cached_text import CachedText
 from zsl_app.models.kind import Options
 from zsl_app.outputs.terminal import table
 
-SETS = ("everyday", "animals", "birds", "dogs", "broad")
-DRAWS = 5
-UNEVEN = {
-    "3 classes present": 20,
-    "one class and 8 strays": 20,
-    "5 photos": 40,
-    "half the classes present": DRAWS,
-    "80% of classes present": DRAWS,
-    "long-tailed": DRAWS,
-}
+
+def siglip(photos, names, exact=True):
+    """Its own recipe, in float32. tests/test_siglip.py holds both networks to transformers'."""
+    texts = [f"this is a photo of {phrase(name).lower()}." for name in names]
+    vectors = CachedText(Options(quality="exact" if exact else "fast")).encode(texts)
+    photos = list(map(squashed, photos))
+    return (unit(Features("siglip2", fast=True, exact=exact).extract(photos)[1]) @ vectors.T).argmax(axis=1)
 
 
-class Labelled(PhotoSet):
-    def __init__(self, data, name, **options):
-        super().__init__(data, name)
-        self.options = options
-        self.classifier = Classifier(self.classes, **options)
-        self.plain = self.predict()
-        self.features = self.classifier.features.extract(self.photos.tolist())[1]
-
-    def predict(self, rows=slice(None), classifier=None, **options):
-        predictions = (classifier or self.classifier).predict(self.photos[rows].tolist(), top=1, **options)
-        place_of = {name: place for place, name in enumerate(self.classes)}
-        return np.array([place_of.get(prediction.label, -1) for prediction in predictions])
-
-    def seen(self):
-        return ImageNet(Model.load(), Options(self.options["extractor"]))
+def squashed(photo):
+    """zsl would fold a panorama, which the recipe does not."""
+    image = photo if isinstance(photo, Image.Image) else Image.open(photo)
+    is_wide = max(image.size) > 2.5 * min(image.size)
+    return image.convert("RGB").resize((224, 224), Image.Resampling.BILINEAR) if is_wide else photo
 
 
-def halves(accuracies):
-    return f"{accuracies.mean():.1f} ({accuracies[::2].mean():.1f}, {accuracies[1::2].mean():.1f})"
+def answers(classifier, photos):
+    return classifier.probabilities(photos).argmax(axis=1)
 
 
-def truly_unseen(it):
-    """With every seen class that any name matches exactly taken away."""
-    seen, specs = it.seen(), [ClassSpec(name) for name in it.classes]
-    seen.row_of[[sense for spec in specs for sense in seen.wordnet.senses(spec.texts()[0][0])]] = -1
-    return halves(class_accuracies(it.labels, seen.classes(specs).scorer(it.features)[1].argmax(axis=1)))
+def by_set(data, measure):
+    columns = {name: measure(Labelled(data, name), name) for name in (*TUNING, *HELD_OUT)}
+    rows = []
+    for row in columns[TUNING[0]]:
+        figures = np.array([column[row] for column in columns.values()])
+        means = figures[: len(TUNING)].mean(), figures[len(TUNING) :].mean(), figures.mean()
+        rows.append([row, *(f"{it:.3f}" if re.search("AUROC|error", row) else it for it in (*figures, *means))])
+    return table(["", *columns, "tuning", "held out", "all"], rows)
 
 
-def examples(it):
-    """One example a class, tested on the other photos; then the change when only half the classes have one."""
-    everyone, with_one, without = [], [], []
-    for seed in range(DRAWS):
-        random = np.random.default_rng(seed)
-        chosen = it.one_of_each(random)
-        rest = np.setdiff1d(np.arange(len(it.labels)), chosen)
+def names(data):
+    def measure(it, name):
+        photos, features, scorer = it.photos.tolist(), it.collection.features, it.classifier._classes.scorer
+        no_kinds = Model.load()
+        no_kinds.constants["language"]["kinds"] = 0
+        wordings = replace(Classifier(it.classes, model=no_kinds)._classes.scorer, transfer=None)
+        always = replace(scorer, transfer=scorer.transfer and replace(scorer.transfer, sure=2))
+        found = {
+            "SigLIP 2": siglip(photos, it.classes),
+            "`--fast`": Labelled(data, name, fast=True).plain,
+            "**Default**": it.plain,
+            "`--exact`": Labelled(data, name, exact=True).plain,
+            "SigLIP 2 in int8": siglip(photos, it.classes, exact=False),
+            "+ three wordings": wordings(features)[1].argmax(axis=1),
+            "+ kinds of broad names": replace(scorer, transfer=None)(features)[1].argmax(axis=1),
+            "+ transfer, for every photo": always(features)[1].argmax(axis=1),
+        }
+        return {row: per_class_accuracy(it.labels, labels) for row, labels in found.items()} | {
+            "Photos that take the transfer, %": 100 * scorer.wanted(features).mean(),
+            "Calibration error": calibration_error(it),
+        }
 
-        def taught(labels, chosen=chosen, rest=rest):
-            given = {it.classes[label]: str(it.photos[chosen[label]]) for label in labels}
-            return class_accuracies(
-                it.labels[rest], it.predict(rest, Classifier(it.classes, examples=given, **it.options))
-            )
-
-        everyone.append(taught(range(len(it.classes))))
-        has = random.permutation(len(it.classes)) % 2 == 0
-        change = taught(np.flatnonzero(has)) - class_accuracies(it.labels[rest], it.plain[rest])
-        with_one.append(change[has].mean())
-        without.append(change[~has].mean())
-    return halves(np.mean(everyone, axis=0)), f"{np.mean(with_one):+.1f}, {np.mean(without):+.1f}"
+    return by_set(data, measure)
 
 
-def uneven_folders(it):
-    """The change in per-image top-1 from adapting, with the whole list of classes."""
-    random = np.random.default_rng(0)
+def learning(data):
+    def measure(it, _):
+        everyone, with_one, without = examples(it)
+        return {
+            "`--adapt`": per_class_accuracy(it.labels, it.predict(adapt=True)),
+            **uneven_folders(it),
+            "One example a class": everyone.mean(),
+            "Examples for half: change with": with_one,
+            "Examples for half: change without": without,
+            **rejection(it),
+        }
 
-    def change(rows):
-        return 100 * (
-            np.mean(it.predict(rows, adapt=True) == it.labels[rows]) - np.mean(it.plain[rows] == it.labels[rows])
-        )
+    return by_set(data, measure)
 
-    return {
-        f"`--adapt`, {name}": f"{np.mean([change(it.uneven(name, random)) for _ in range(draws)]):+.1f}"
-        for name, draws in UNEVEN.items()
+
+def ten_animals(data):
+    it, (folders, *_) = PhotoSet(data, "animals"), TEN_ANIMALS.values()
+    groups = [it.photos[it.labels == it.classes.index(name)].tolist() for name in folders.split(",")]
+    return [photo for group in groups for photo in group], np.repeat(np.arange(10), list(map(len, groups)))
+
+
+def languages(data):
+    photos, labels = ten_animals(data)
+    lists = {language: names.split(",") for language, names in TEN_ANIMALS.items() if language != "folders"}
+    rows = {
+        "SigLIP 2": [per_class_accuracy(labels, siglip(photos, names)) for names in lists.values()],
+        "**Default**": [per_class_accuracy(labels, answers(Classifier(names), photos)) for names in lists.values()],
     }
+    return table(["ten animals", *lists], [[row, *figures] for row, figures in rows.items()])
 
 
-def rejection(it):
-    results = []
-    for seed in range(2 * DRAWS):
-        listed = np.random.default_rng(seed).permutation(len(it.classes)) < len(it.classes) / 2
-        names, inside = [name for name, keep in zip(it.classes, listed, strict=True) if keep], listed[it.labels]
-        classes = it.seen().classes([ClassSpec(name) for name in names])
-        _, scores = classes.scorer(it.features)
-        kept = it.predict(classifier=Classifier(names, **it.options), reject=True) >= 0
-        results.append(
-            [
-                roc_auc_score(inside, classes.rejection.margin(it.features, scores.max(axis=1))),
-                kept[inside].mean(),
-                1 - kept[~inside].mean(),
-            ]
-        )
-    auroc, keeps, refuses = np.mean(results, axis=0)
-    return {
-        "Listed or not, AUROC": f"{auroc:.3f}",
-        "`--reject` keeps listed": f"{keeps:.1%}",
-        "`--reject` turns away unlisted": f"{refuses:.1%}",
-    }
+def frames(data):
+    """Half the animals, each at the left of a frame whose other parts are photos of country, forests and streets."""
+    (photos, labels), scenes, names = ten_animals(data), PhotoSet(data, "scenes"), TEN_ANIMALS["English"].split(",")
+    scenery = scenes.photos[np.isin(scenes.classes, ["open country", "forest", "street"])[scenes.labels]]
+    random, rows = np.random.default_rng(0), []
+    for parts in (3, 5):
+        wide = []
+        for photo in photos[::2]:
+            wide.append(frame := Image.new("RGB", (parts * 400, 400)))
+            for place, path in enumerate([photo, *random.choice(scenery, parts - 1)]):
+                frame.paste(Image.open(path).convert("RGB").resize((400, 400)), (400 * place, 0))
+        found = siglip(wide, names, exact=False), *(answers(Classifier(names, fast=it), wide) for it in (True, False))
+        rows.append([f"{parts}:1", *(per_class_accuracy(labels[::2], it) for it in found)])
+    return table(["frame", "SigLIP 2 in int8", "`--fast`", "**Default**"], rows)
 
 
-def calibration_error(it):
-    """Expected calibration error over 15 equal bins."""
-    scores = np.array([prediction.score for prediction in it.classifier.predict(it.photos.tolist(), top=1)])
-    return f"{abs(np.bincount((15 * scores).astype(int), scores - (it.plain == it.labels))).sum() / len(scores):.3f}"
+def wordings(data):
+    it, broad = PhotoSet(data, "imagenet"), Labelled(data, "broad")
+    photos, classifier = Collection(it.photos.tolist()), broad.classifier
+    rows = [
+        [f"ImageNet, {case}", per_class_accuracy(it.labels, answers(classifier.with_classes(specs), photos))]
+        for case, specs in imagenet_lists(it.classes).items()
+    ]
+    rows.append(["14 broad names", per_class_accuracy(broad.labels, broad.plain)])
+    plain = siglip(broad.photos.tolist(), broad.classes)
+    rows.append(["14 broad names, SigLIP 2", per_class_accuracy(broad.labels, plain)])
+    for rest in ("other", "no {}"):
+        right = []
+        for label, name in enumerate(broad.classes):
+            is_it = answers(classifier.with_classes([name, rest.format(name)]), broad.collection) == 0
+            right.append(per_class_accuracy((broad.labels == label).astype(int), is_it))
+        rows.append([f"each broad name against `{rest.format('NAME')}`", float(np.mean(right))])
+    return table(["list", "top-1"], rows)
 
 
-def measure(data, name, quick, **options):
-    it = Labelled(data, name, **options)
-    column = {"Names only": halves(class_accuracies(it.labels, it.plain))}
-    if not quick:
-        column["Names only, `--exact`"] = halves(
-            class_accuracies(it.labels, Labelled(data, name, exact=True, **options).plain)
-        )
-        column["Truly unseen names"] = truly_unseen(it)
-        column["`--adapt`"] = halves(class_accuracies(it.labels, it.predict(adapt=True)))
-        column["One example a class"], column["Examples for half: change with, without"] = examples(it)
-        column |= uneven_folders(it) | rejection(it)
-    return column | {"Calibration error": calibration_error(it)}
+def no_list(data):
+    """By WordNet, a label is right if a sense of it or of one of its wordings is, is above or is below the folder's."""
+    it, wordnet, words = PhotoSet(data, "everyday"), load_wordnet(), load_vocabulary().words
+
+    def senses(text):
+        text = phrase(text).lower()
+        return set(wordnet.senses(text)) or {sense for part in text.split()[:1] for sense in wordnet.senses(part)}
+
+    def is_right(label, folder):
+        own = [
+            text for text, owner in zip(words.wordings, words.owners, strict=True) if owner == words.labels.index(label)
+        ]
+        ours = set(wordnet.senses(label)).union(*map(wordnet.senses, own))
+        return any(a in wordnet.kinds(b) or b in wordnet.kinds(a) for a in ours for b in senses(folder))
+
+    found = Classifier().predict(it.photos.tolist())
+    pairs = Counter((it.classes[label], answer.label) for label, answer in zip(it.labels, found, strict=True))
+    wrong = Counter({pair: count for pair, count in pairs.items() if not is_right(pair[1], pair[0])})
+    rest = ", ".join(f"{folder} as {label} {count}" for (folder, label), count in wrong.most_common())
+    return f"With no list, {100 - 100 * wrong.total() / len(found):.1f}% of everyday/ is right. The rest: {rest}."
 
 
 def main():
+    parts = {part.__name__: part for part in (names, languages, frames, wordings, no_list, learning)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--quick", action="store_true", help="names only")
-    parser.add_argument("--extractor")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = parser.parse_args()
-    columns = {name: measure(args.data, name, args.quick, extractor=args.extractor) for name in SETS}
-    print(table(["", *columns], [[row, *(column[row] for column in columns.values())] for row in columns["everyday"]]))
+    for name in args.only:
+        print(parts[name](args.data), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

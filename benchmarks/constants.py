@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from measures import ImageNetMeasures, TrainedMeasures
+from measures import DefaultMeasures, ImageNetMeasures, TrainedMeasures
 
 from zsl_app.models.model import CONSTANTS_FILE
 from zsl_app.outputs.terminal import table
@@ -20,7 +20,16 @@ from zsl_app.outputs.terminal import table
 STEP = 1.3
 GAIN = 0.3  # points, on average over the cases, that a step has to gain; less is noise
 EARNS = 0.1  # points that taking a term out has to cost, on some case's tuning part
-SHARES = {"even_from", "even_at", "damping", "cover_in_mean", "cover_in_mixture"}  # these end at 1
+SHARES = {
+    "match",
+    "sure",
+    "description",
+    "even_from",
+    "even_at",
+    "damping",
+    "cover_in_mean",
+    "cover_in_mixture",
+}  # these end at 1
 
 # A term is taken out by 0, unless it is listed here.
 NEUTRAL = {
@@ -37,10 +46,28 @@ NEUTRAL = {
     "photos_at": 10.5,
     "skewed_below": 1e-9,
     "damping": 1,
+    "match": 2,
+    "sure": 2,
+    "softening": 1,
+    "ridge": 1e-3,
+    "sharpness": 1,
 }
 
 # For each kind, the measure of a group or of one constant.
 MEASURES = {
+    "vision_language": {
+        "language": "names",
+        "language.synonym": "wordings",
+        "language.description": "wordings",
+        "language.rest": "rest",
+        "language.match": "rest",
+        "transfer": "names",
+        "rejection": "rejection",
+        "examples": "examples",
+        "folder": "folders",
+        "doubt": "folders",
+        "schedule": "folders",
+    },
     "imagenet": {
         "senses": "senses",
         "kinship": "names",
@@ -93,11 +120,9 @@ def main():
 
     @cache
     def measures(kind, cosine):
-        return (
-            TrainedMeasures(args.data, "glap2" if cosine else "posterior")
-            if kind == "trained"
-            else ImageNetMeasures(args.data)
-        )
+        if kind == "trained":
+            return TrainedMeasures(args.data, "glap2" if cosine else "posterior")
+        return {"imagenet": ImageNetMeasures, "vision_language": DefaultMeasures}[kind](args.data)
 
     shipped = json.loads(CONSTANTS_FILE.read_bytes())
     for kind, constants in shipped.items():

@@ -90,7 +90,7 @@ def api(args):
 
     options = {"checkpoints": {"goog": args.checkpoint} if args.checkpoint else None, "device": "cpu"}
     if args.job == "predict":
-        run = zsl_app.Classifier(args.names, **options).predict
+        run = zsl_app.Classifier(args.names, fast=args.fast, **options).predict
     elif args.job == "cache":
         run = zsl_app.Features(args.extractor, **options).extract
     else:
@@ -107,6 +107,7 @@ if __name__ == "__main__":
     parser.add_argument("photos", type=Path)
     parser.add_argument("--classes-file", dest="names", type=lambda path: Path(path).read_text().splitlines())
     parser.add_argument("--extractor", default="convnext_tiny.fb_in22k")
+    parser.add_argument("--fast", action="store_true")
     parser.add_argument("--checkpoint")
     parser.add_argument("--batch", type=int, default=32)
     arguments = parser.parse_args()

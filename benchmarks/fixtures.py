@@ -56,8 +56,16 @@ def seeded_checkpoint(backbone, path):
     import timm
     import torch
     import torchvision
+    from safetensors.torch import save_file
+
+    from zsl_common import siglip
 
     torch.manual_seed(0)
+    if backbone.library == "siglip":
+        tower = siglip.ImageTower()
+        torch.nn.init.normal_(tower.head.probe)
+        save_file({f"vision_model.{name}": tensor for name, tensor in tower.state_dict().items()}, path)
+        return path
     if backbone.library == "timm":
         model = timm.create_model(backbone.model)
     else:

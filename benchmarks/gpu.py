@@ -64,6 +64,9 @@ def recipe(backbone, folder, batch):
     if backbone.library == "timm":
         model = timm.create_model(backbone.model, **({"num_classes": 0} if backbone.layer == "pooled" else {}))
         config = timm.data.resolve_model_data_config(model)
+    elif backbone.library == "siglip":
+        model = timm.create_model("vit_base_patch16_siglip_224")
+        config = timm.data.resolve_model_data_config(model)
     else:
         model = torchvision.models.googlenet(init_weights=False, aux_logits=False, transform_input=True)
         config = {"input_size": (3, 224, 224), "interpolation": "bilinear"}

@@ -7,17 +7,20 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from photo_sets import PhotoSet
+from photo_sets import HELD_OUT, TUNING, PhotoSet
+from wording_cases import imagenet_lists
 
 from embeddings.names import identity
 from embeddings.senses import ClassSpec, SenseWeights, meanings
 from embeddings.wordnet import Flag
-from zsl_app import Features, Model, train_model
+from zsl_app import Collection, Features, Model, train_model
 from zsl_app.datasets.readers import read_dataset
-from zsl_app.glap.adaptation import Folder
+from zsl_app.glap.adaptation import Adaptation
 from zsl_app.models import trained
 from zsl_app.models.imagenet import ImageNet
 from zsl_app.models.kind import Options
+from zsl_app.models.model import FAST_FILE
+from zsl_app.models.vision_language import VisionLanguage
 
 UNEVEN = {"3 classes present": 6, "5 photos": 20, "half the classes present": 1, "long-tailed": 1}  # draws
 
@@ -33,9 +36,11 @@ def short_list(adaptation, labels, points, scores, random):
     """Labels, and whether adapting gets them right, for 8 to 20 photos of three listed classes."""
     listed = np.sort(random.choice(scores.shape[1], 3, replace=False))
     rows = random.permutation(np.flatnonzero(np.isin(labels, listed)))[: random.integers(8, 21)]
-    pull = replace(adaptation.folder, precision=np.broadcast_to(adaptation.folder.precision, scores.shape[1])[listed])
-    narrowed = replace(adaptation, means=adaptation.means[listed], folder=pull, slack=adaptation.slack[listed])
-    found = listed[Folder(narrowed, points[rows], scores[rows][:, listed]).scores.argmax(axis=1)]
+    if isinstance(adaptation, Adaptation):
+        precision = np.broadcast_to(adaptation.folder.precision, scores.shape[1])[listed]
+        pull = replace(adaptation.folder, precision=precision)
+        adaptation = replace(adaptation, means=adaptation.means[listed], folder=pull, slack=adaptation.slack[listed])
+    found = listed[adaptation.to_folder(points[rows], scores[rows][:, listed]).scores.argmax(axis=1)]
     return labels[rows], found == labels[rows]
 
 
@@ -49,8 +54,8 @@ class Learning:
                 draws = []
                 for _ in range(3):
                     chosen = random.permutation(photos.one_of_each(random))[::step]
-                    gain = classes.adaptation.from_examples(points[chosen], photos.labels[chosen]).gain(points)
-                    right = (scores + gain).argmax(axis=1) == photos.labels
+                    learnt = classes.adaptation.from_examples(points[chosen], photos.labels[chosen], scores[chosen])
+                    right = (scores + learnt.gain(points)).argmax(axis=1) == photos.labels
                     draws.append(halves(np.delete(photos.labels, chosen), np.delete(right, chosen)))
                 yield f"{name}, {case}", np.mean(draws, axis=0)
 
@@ -59,7 +64,9 @@ class Learning:
             (points, scores), random = classes.scorer(features), np.random.default_rng(0)
             cases = {kind: [photos.uneven(kind, random) for _ in range(draws)] for kind, draws in UNEVEN.items()}
             for case, masks in {"even": [slice(None)], **cases}.items():
-                found = [Folder(classes.adaptation, points[rows], scores[rows]).scores.argmax(axis=1) for rows in masks]
+                found = [
+                    classes.adaptation.to_folder(points[rows], scores[rows]).scores.argmax(axis=1) for rows in masks
+                ]
                 labels = np.concatenate([photos.labels[rows] for rows in masks])
                 yield f"{name}, {case}", halves(labels, np.concatenate(found) == labels)
             short = [short_list(classes.adaptation, photos.labels, points, scores, random) for _ in range(40)]
@@ -68,7 +75,7 @@ class Learning:
 
 class ImageNetMeasures(Learning):
     def __init__(self, data):
-        self.kind = ImageNet(Model.load(), Options())
+        self.kind = ImageNet(Model.load(FAST_FILE), Options())
         encode = cache(self.kind.encoder.encode)
         self.kind.encoder.encode = lambda texts: encode(tuple(texts)).copy()
         self.sets = {name: PhotoSet(data, name) for name in ("everyday", "animals", "birds", "dogs", "broad")}
@@ -153,3 +160,80 @@ class TrainedMeasures(Learning):
         for name, photos, features, model, classes in self.cases:
             learning = trained.adaptation(replace(model, constants=constants), classes.scorer.means)
             yield name, photos, features, replace(classes, adaptation=learning)
+
+
+class DefaultMeasures(Learning):
+    """Here the tuning part is whole sets, so a case pairs a tuning set with a held-out one."""
+
+    def __init__(self, data):
+        self.kind = VisionLanguage(Model.load(), Options())
+        self.sets = {name: PhotoSet(data, name) for name in (*TUNING, *HELD_OUT, "broad", "imagenet")}
+        self.features = {name: Collection(it.photos.tolist()).features for name, it in self.sets.items()}
+        self.kind._imagenet.classes = cache_by_list(self.kind._imagenet.classes)
+
+    def build(self, constants, names):
+        self.kind.model = replace(self.kind.model, constants=constants)
+        return self.kind.classes([name if isinstance(name, ClassSpec) else ClassSpec(name) for name in names])
+
+    def class_sets(self, constants):
+        for name in (*TUNING, *HELD_OUT):
+            yield name, self.sets[name], self.features[name], self.build(constants, self.sets[name].classes)
+
+    def examples(self, constants):
+        return paired(super().examples(constants))
+
+    def folders(self, constants):
+        return paired(super().folders(constants))
+
+    def names(self, constants):
+        yield from paired((name, self._top1(name, classes)) for name, _, _, classes in self.class_sets(constants))
+        yield "broad", self._top1("broad", self.build(constants, self.sets["broad"].classes))
+
+    def wordings(self, constants):
+        for case, specs in imagenet_lists(self.sets["imagenet"].classes).items():
+            yield case, self._top1("imagenet", self.build(constants, specs))
+
+    def rest(self, constants):
+        """Top-1 with half the classes listed beside "other", which takes as many photos of other sets as they have."""
+
+        def case(name):
+            names, labels, features = self._half_listed(name)
+            found = self.build(constants, [*names, "other"]).scorer(features)[1].argmax(axis=1)
+            return name, np.full(2, 100 * np.mean(found == labels))
+
+        return paired(map(case, (*TUNING, *HELD_OUT)))
+
+    def rejection(self, constants):
+        """The share of right decisions on those photos, where losing a listed one counts double."""
+
+        def case(name):
+            names, labels, features = self._half_listed(name)
+            classes, listed = self.build(constants, names), labels < len(names)
+            fits = classes.rejection.fits(features, classes.scorer(features)[1].max(axis=1))
+            return name, np.full(2, 100 * np.average(fits == listed, weights=1 + listed))
+
+        return paired(map(case, (*TUNING, *HELD_OUT)))
+
+    def _top1(self, name, classes):
+        labels = self.sets[name].labels
+        return halves(labels, classes.scorer(self.features[name])[1].argmax(axis=1) == labels)
+
+    def _half_listed(self, name):
+        photos, random = self.sets[name], np.random.default_rng(0)
+        rows = photos.labels % 2 == 0
+        others = [it for it in (TUNING if name in TUNING else HELD_OUT) if it != name]
+        strangers = np.vstack([random.choice(self.features[it], rows.sum() // len(others)) for it in others])
+        labels = np.r_[photos.labels[rows] // 2, np.full(len(strangers), len(photos.classes[::2]))]
+        return photos.classes[::2], labels, np.vstack([self.features[name][rows], strangers])
+
+
+def paired(cases):
+    """The first half of `cases` is of the tuning sets, and the second of the held-out ones."""
+    cases = list(cases)
+    for (name, tuning), (_, held_out) in zip(cases[: len(cases) // 2], cases[len(cases) // 2 :], strict=True):
+        yield name, np.array([tuning.mean(), held_out.mean()])
+
+
+def cache_by_list(build):
+    cached = cache(build)
+    return lambda specs: cached(tuple(specs))

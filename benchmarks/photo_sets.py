@@ -6,6 +6,15 @@ import numpy as np
 
 from extractors.folders import class_folders
 
+TUNING = (
+    "birds",
+    "dogs",
+    "cameratrap",
+    "scenes",
+    "documents",
+    "food",
+)  # the default model's settings were chosen on these
+HELD_OUT = ("everyday", "animals", "flowers", "actions", "rubbish", "satellite")
 _INSIDE = {"animals": "animals/JPEGImages", "birds": "birds/images", "dogs": "dogs/Images"}
 
 

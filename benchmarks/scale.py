@@ -26,7 +26,7 @@ def cached_runs(folder):
     random, photos = np.random.default_rng(0), folder / "photos"
     fast, real = Features(fast=True), Features()
     samples = fast.extract(SAMPLES)[1]
-    timed("-m", "zsl_app", "predict", SAMPLES, "--classes", "cat")
+    timed("-m", "zsl_app", "predict", SAMPLES, "--fast", "--classes", "cat")
     for thousand in range(100):
         (photos / f"{thousand:03}").mkdir(parents=True)
         paths = [photos / f"{thousand:03}" / f"{number}.jpg" for number in range(1000)]
@@ -39,7 +39,17 @@ def cached_runs(folder):
                 store.put([(key, file_digest(path), row) for path, row in zip(paths, features, strict=True)])
         if thousand + 1 in {10, 100}:
             for name, command in {
-                "predict": ("predict", photos, "--classes", "cat,dog,car,okapi", "--format", "csv", "--device", "cpu"),
+                "predict": (
+                    "predict",
+                    photos,
+                    "--fast",
+                    "--classes",
+                    "cat,dog,car,okapi",
+                    "--format",
+                    "csv",
+                    "--device",
+                    "cpu",
+                ),
                 "export": ("cache", photos, "--export", folder / "features.npz", "--device", "cpu"),
             }.items():
                 yield f"{name} {thousand + 1},000 cached photos", timed("-m", "zsl_app", *command)

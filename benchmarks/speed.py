@@ -22,6 +22,7 @@ from embeddings.wordnet import load_wordnet
 from extractors import feature_cache, registry
 from extractors.cpu import usable_cores
 from zsl_app import Model
+from zsl_app.models.model import FAST_FILE
 from zsl_app.outputs.terminal import table
 
 CONTENDERS = Path(__file__).with_name("contenders.py")
@@ -43,24 +44,27 @@ class Work:
 def class_list(folder, count):
     """Past the first ten, names from the vocabulary, and then phrases that WordNet lacks."""
     wordnet = load_wordnet()
-    names = [wordnet.label(sense) for sense in wordnet.from_ids(Model.load().targets)]
+    names = [wordnet.label(sense) for sense in wordnet.from_ids(Model.load(FAST_FILE).targets)]
     names = union(TEN, names[::13], names, [f"small {name}" for name in names])
     (path := folder / f"{count}.txt").write_text("\n".join(names[:count]))
-    return "--classes-file", path
+    return "--classes-file", path, "--fast"
 
 
 def workloads(folder):
     small, twenty = make_photos(folder / "small", 256, SMALL), make_photos(folder / "twenty", 20, SMALL)
-    labelled = folder / "labelled"
+    large, labelled = make_photos(folder / "large", 48, LARGE, scenes=6), folder / "labelled"
     for number, photo in enumerate(sorted(small.iterdir())[:128]):
         (target := labelled / f"{number % 8:02}.{TEN[number % 8]}").mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, target)
     ten, goog = class_list(folder, 10), seeded_checkpoint(registry.BACKBONES["goog"], folder / "goog.pth")
     return [
+        Work("default model, one photo", "predict", SAMPLES / "cat.jpg", ten[:2], ("clip",), headline=True),
+        Work("default model, 256 small JPEGs", "predict", small, ten[:2], ("clip",), headline=True),
+        Work("default model, 48 12 MP JPEGs", "predict", large, ten[:2], ("clip",), headline=True),
         Work("one photo", "predict", SAMPLES / "cat.jpg", ten, headline=True),
         Work("20 photos", "predict", twenty, ten, headline=True),
         Work("256 small JPEGs", "predict", small, ten, headline=True),
-        Work("48 12 MP JPEGs", "predict", make_photos(folder / "large", 48, LARGE, scenes=6), ten, headline=True),
+        Work("48 12 MP JPEGs", "predict", large, ten, headline=True),
         Work("64 small PNGs", "predict", make_photos(folder / "png", 64, SMALL, "png"), ten),
         Work("8 12 MP HEICs", "predict", make_photos(folder / "heic", 8, LARGE, "heic", scenes=2), ten),
         Work("256 small JPEGs, cached", "predict", small, ten, (), cached=True),

@@ -18,6 +18,9 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Unit vectors (texts, size), with a row of NaN for a text that it knows nothing of."""
 
+    def knows(self, word: str) -> bool:
+        """Whether the word has a vector of its own."""
+
     def close(self) -> None:
         """Free any network. It is loaded again if it is needed."""
 

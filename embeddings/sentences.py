@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from zsl_common import onnx
+from zsl_common import hub, onnx
 from zsl_common.files import built, reading_built
 
 NAME = "minilm"
-REPO = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/all-MiniLM-L6-v2
 SIZE = 384
 _MAX_TOKENS = 128
 _UNKNOWN_TOKEN = 100
@@ -31,7 +30,7 @@ class SentenceEncoder:
         # Texts of one length run together, which needs no padding.
         by_length = defaultdict(list)
         for row, text in enumerate(texts):
-            ids = self._tokenizer.encode(text, padding=None, truncation=None).ids
+            ids = self._tokenizer.encode(text).ids
             ids = [*ids[:-1][: _MAX_TOKENS - 1], ids[-1]]
             if any(map(str.isalnum, text)) and set(ids[1:-1]) - {_UNKNOWN_TOKEN}:
                 by_length[len(ids)].append((row, ids))
@@ -44,6 +43,11 @@ class SentenceEncoder:
                 vectors[list(rows)] = self._session.run(None, feed)[0].mean(axis=1)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
+    def knows(self, word: str) -> bool:
+        """Its vocabulary also has single letters of many scripts, which are no words."""
+        ids = self._tokenizer.encode(word).ids[1:-1]
+        return len(word) > 1 and len(ids) == 1 and ids != [_UNKNOWN_TOKEN]
+
     def close(self) -> None:
         vars(self).pop("_session", None)
 
@@ -52,7 +56,10 @@ class SentenceEncoder:
         from tokenizers import Tokenizer
 
         with reading_built(self._folder):
-            return Tokenizer.from_file(str(self._folder / "tokenizer.json")).compile()
+            tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
 
     @cached_property
     def _session(self) -> Any:
@@ -61,7 +68,5 @@ class SentenceEncoder:
 
 
 def _download(folder: Path) -> None:
-    from zsl_common.downloads import from_hub
-
-    shutil.copyfile(from_hub(REPO, "tokenizer.json"), folder / "tokenizer.json")
-    onnx.session(from_hub(REPO, "onnx/model.onnx"), threads=1, prepack=False, save_as=folder / "model.onnx")
+    shutil.copyfile(hub.fetch(hub.MINILM, "tokenizer.json"), folder / "tokenizer.json")
+    onnx.session(hub.fetch(hub.MINILM, "onnx/model.onnx"), threads=1, prepack=False, save_as=folder / "model.onnx")

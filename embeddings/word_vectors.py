@@ -53,6 +53,9 @@ class WordVectors:
         with np.errstate(invalid="ignore"):
             return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
+    def knows(self, word: str) -> bool:
+        return bool(self._find(word))
+
     def close(self) -> None:
         """The vectors are only mapped, so there is nothing to free."""
 

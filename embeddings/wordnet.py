@@ -31,7 +31,7 @@ def word_key(text: str) -> str:
     return re.sub(r"\W", "", identity(re.sub(r"'s\b", "", text)))
 
 
-def _singulars(word: str) -> list[str]:
+def singulars(word: str) -> list[str]:
     return [word.removesuffix(end) + stem for end, stem in _PLURALS if word.endswith(end) and not word.endswith("ss")]
 
 
@@ -45,7 +45,7 @@ class WordNet:
         """The senses of a word or phrase, singular or plural, each with how often it is used in WordNet's corpus."""
         key, (*first, last) = word_key(text), text.lower().split() or [""]
         found: dict[int, int] = {}
-        for form in (key, word_key("".join(first) + self._irregular.get(last, last)), *_singulars(key)):
+        for form in (key, word_key("".join(first) + self._irregular.get(last, last)), *singulars(key)):
             place = bisect.bisect_left(self._words, form)
             if self._words[place : place + 1] == [form]:
                 start, stop = self.arrays["word_starts"][place : place + 2]
@@ -54,10 +54,10 @@ class WordNet:
 
     def other_names(self, text: str) -> list[str]:
         """Single words that can stand for it: its singular, or what its only sense is called or defined as."""
-        names = [word for word in _singulars(text) if self.senses(word)]
+        names = [word for word in singulars(text) if self.senses(word)]
         if len(senses := list(self.senses(text))) == 1 and not self.flags[senses[0]] & (Flag.PERSON | Flag.OFFENSIVE):
             name, definition, _ = self.texts(senses[0])
-            names += [name, definition, *_singulars(definition)]
+            names += [name, definition, *singulars(definition)]
         return [name for name in names if " " not in name]
 
     def from_ids(self, ids: Sequence[str]) -> np.ndarray:

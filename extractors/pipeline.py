@@ -38,6 +38,15 @@ class Batch:
     features: np.ndarray  # one row for each photo without an error
     computed: int  # photos that went through a network
 
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        return cls(
+            [photo for batch in batches for photo in batch.photos],
+            [error for batch in batches for error in batch.errors],
+            np.concatenate([batch.features for batch in batches]),
+            sum(batch.computed for batch in batches),
+        )
+
     def split(self, size: int) -> Iterator["Batch"]:
         """In pieces of up to `size` photos."""
         rows = np.cumsum([0, *(error is None for error in self.errors)])
@@ -100,6 +109,10 @@ class Extractor:
                 backbones = [network.backbone for network in self.networks]
                 self._engines[device, cores] = GpuEngine(backbones, device, sides, cores, half=self.quality == "fast")
         return self._engines[device, cores]
+
+    def follow(self, other: "Extractor") -> None:
+        """Use the GPU if `other` has found its job large enough for that."""
+        self.device = next((device for device, _ in other._engines if device != "cpu"), self.device)
 
     def close(self) -> None:
         """Free the networks and the workers. They start again if they are needed."""

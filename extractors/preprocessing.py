@@ -7,13 +7,16 @@ from PIL import Image
 
 Box = tuple[float, float, float, float]
 
+_FOLD_FROM = 2.6  # the ratio of the sides; a phone's screenshot stays below it
+_OVERLAP = 0.15  # of a strip, so that a subject at a cut is whole in one of them
+
 
 @dataclass(frozen=True)
 class Preprocessing:
     width: int
     height: int
     crop_pct: float
-    crop_mode: str  # timm's: "center" fits the shorter side, "border" the longer, "squash" both
+    crop_mode: str  # timm's: "center" fits the shorter side, "border" the longer, "squash" both; or our "fold"
     interpolation: str
 
     @property
@@ -40,8 +43,10 @@ class Preprocessing:
             square = Image.new("RGB", (side, side), "grey")
             square.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
             image = square
+        if self.crop_mode == "fold":
+            image = _folded(image)
         width, height = int(self.width / self.crop_pct), int(self.height / self.crop_pct)
-        if self.crop_mode != "squash":
+        if self.crop_mode not in {"squash", "fold"}:
             if image.width * height > image.height * width:
                 width = int(height * image.width / image.height)
             else:
@@ -60,3 +65,18 @@ class Preprocessing:
     def pixels(self, image: Image.Image) -> np.ndarray:
         """The network's input, uint8 of shape (height, width, 3). The network normalises it."""
         return np.asarray(self.resize(*self.region(image)))
+
+
+def _folded(image: Image.Image) -> Image.Image:
+    """A panorama cut into strips and stacked, like lines of text. Squashed whole, subjects would be too thin."""
+    long, short = max(image.size), min(image.size)
+    if long < _FOLD_FROM * short:
+        return image
+    strips = round((long / short / (1 - _OVERLAP)) ** 0.5)
+    length = long / (strips - (strips - 1) * _OVERLAP)
+    order = 1 if image.width > image.height else -1
+    page = Image.new("RGB", (int(length), short * strips)[::order])
+    for strip in range(strips):
+        x, y = (-int(strip * length * (1 - _OVERLAP)), strip * short)[::order]
+        page.paste(image, (x, y))
+    return page

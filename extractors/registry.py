@@ -10,19 +10,21 @@ from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
 
 DEFAULT = "convnext_tiny.fb_in22k"
+SIGLIP = "siglip2"
 
 
 @dataclass(frozen=True)
 class Backbone:
     model: str
     layer: Literal["pooled", "logits"] = "pooled"
-    library: Literal["timm", "torchvision"] = "timm"
-    int8: bool = False  # for a ConvNeXt whose accuracy in int8 has been measured
+    library: Literal["timm", "torchvision", "siglip"] = "timm"
+    int8: Literal[7, 8] | None = None  # the bits of its weights in int8, if its accuracy there has been measured
     checkpoint: Path | None = None
 
 
 BACKBONES = {
-    DEFAULT: Backbone(DEFAULT, int8=True),
+    DEFAULT: Backbone(DEFAULT, int8=7),
+    SIGLIP: Backbone("siglip2-base-patch16-224", library="siglip", int8=8),
     "fc8": Backbone("vgg16.tv_in1k", "logits"),
     "goog": Backbone("googlenet", library="torchvision"),
     "res_fc": Backbone("resnet50.a1_in1k", "logits"),
@@ -36,8 +38,8 @@ def parse(extractor: str, checkpoints: Mapping[str, StrPath] | None = None) -> d
         name = text.strip().lower().replace("timm/", "")
         if name in parts or not re.fullmatch(r"((fc8|res_fc):)?\w[\w.-]*", name):
             raise ZslError(
-                f"Cannot read the extractor {extractor!r}. Join different parts with '+'; a part is fc8, goog, res_fc, "
-                "fc8:MODEL, res_fc:MODEL or a timm model's name."
+                f"Cannot read the extractor {extractor!r}. Join different parts with '+'; a part is siglip2, fc8, "
+                "goog, res_fc, fc8:MODEL, res_fc:MODEL or a timm model's name."
             )
         _, _, other = name.partition(":")
         parts[name] = Backbone(other, "logits") if other else BACKBONES.get(name, Backbone(name))
@@ -46,5 +48,5 @@ def parse(extractor: str, checkpoints: Mapping[str, StrPath] | None = None) -> d
             raise ZslError(f"A checkpoint is given for {name!r}, but the extractor's parts are {quoted(parts)}.")
         if not Path(path).expanduser().is_file():
             raise ZslError(f"The checkpoint {path} does not exist. Give its path with --checkpoint {name}=FILE.")
-        parts[name] = replace(parts[name], checkpoint=Path(path).expanduser().absolute(), int8=False)
+        parts[name] = replace(parts[name], checkpoint=Path(path).expanduser().absolute(), int8=None)
     return parts

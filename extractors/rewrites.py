@@ -3,21 +3,8 @@
 import timm
 import torch
 
-
-class _RowScaled(torch.nn.Module):
-    """A linear layer that brings each position's activations to the same range first.
-
-    int8 has one scale for a whole tensor. In the last stage a few positions are far larger than the rest, and would
-    leave those only a handful of levels.
-    """
-
-    def __init__(self, linear: torch.nn.Linear) -> None:
-        super().__init__()
-        self.weight, self.bias = torch.nn.Parameter(linear.weight.T.contiguous()), linear.bias
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        scale = x.amax(dim=-1, keepdim=True).clamp(min=0.5)
-        return (x / scale) @ self.weight * scale + self.bias
+from zsl_common import siglip
+from zsl_common.graphs import RowScaled
 
 
 class _Patches(torch.nn.Module):
@@ -34,8 +21,18 @@ class _Patches(torch.nn.Module):
         return (rows.reshape(-1, height // 2, width // 2, 4 * channels) @ self.weight + self.bias).permute(0, 3, 1, 2)
 
 
+def for_int8(model: torch.nn.Module) -> None:
+    if isinstance(model, siglip.ImageTower):
+        random = torch.Generator().manual_seed(0)
+        noise = (2 * torch.rand(1, 3, side, side, generator=random) - 1 for side in (2, 7, 28, 112))
+        images = [torch.nn.functional.interpolate(it, siglip.SIDE, mode="bilinear") for it in noise]
+        siglip.prepare_for_int8(model, torch.cat(images))
+    else:
+        _convnext_for_int8(model)
+
+
 @torch.no_grad()
-def convnext_for_int8(model: torch.nn.Module) -> None:
+def _convnext_for_int8(model: torch.nn.Module) -> None:
     for stage in model.stages:
         for block in stage.blocks:
             block.mlp.fc2.weight *= block.gamma[:, None]
@@ -44,7 +41,7 @@ def convnext_for_int8(model: torch.nn.Module) -> None:
     for stage in model.stages[1:]:
         stage.downsample[1] = _Patches(stage.downsample[1])
     for block in model.stages[-1].blocks:
-        block.mlp.fc2 = _RowScaled(block.mlp.fc2)
+        block.mlp.fc2 = RowScaled(block.mlp.fc2)
 
 
 def vgg_dense_layers(model: torch.nn.Module) -> None:

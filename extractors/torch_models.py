@@ -17,7 +17,7 @@ import xxhash
 
 from extractors.preprocessing import Preprocessing
 from extractors.registry import BACKBONES, Backbone
-from zsl_common import downloads
+from zsl_common import downloads, hub, siglip
 from zsl_common.errors import ZslError
 from zsl_common.files import built
 
@@ -46,7 +46,7 @@ class Loaded:
 
 def load(backbone: Backbone) -> Loaded:
     """Build the backbone and load its weights strictly. There is no path to random weights."""
-    model, config, head = _from_timm(backbone) if backbone.library == "timm" else _from_torchvision(backbone)
+    model, config, head = _LIBRARIES[backbone.library](backbone)
     digest = xxhash.xxh3_128()
     for name, tensor in sorted(model.state_dict().items()):
         if tensor.is_floating_point():
@@ -64,7 +64,7 @@ def load(backbone: Backbone) -> Loaded:
 
     if backbone.library == "torchvision":
         model.fc = torch.nn.Identity()
-    elif backbone.layer == "pooled":
+    elif backbone.library == "timm" and backbone.layer == "pooled":
         model.reset_classifier(0)
     _, height, width = config["input_size"]
     preprocessing = Preprocessing(width, height, config["crop_pct"], config["crop_mode"], config["interpolation"])
@@ -81,7 +81,7 @@ def _from_timm(backbone: Backbone) -> tuple[Any, dict[str, Any], Any]:
     repo = timm.get_pretrained_cfg(backbone.model).hf_hub_id
     if not (repo or backbone.checkpoint):
         raise ZslError(f"{backbone.model} is not on Hugging Face. Give its weights with --checkpoint.")
-    path = backbone.checkpoint or downloads.from_hub(repo, "model.safetensors")
+    path = backbone.checkpoint or hub.fetch(hub.named(repo), "model.safetensors")
     overlay = {"state_dict": _tensors(path), "custom_load": False}
     try:
         model = timm.create_model(backbone.model, pretrained=True, pretrained_cfg_overlay=overlay)
@@ -116,6 +116,26 @@ def _from_torchvision(backbone: Backbone) -> tuple[Any, dict[str, Any], Any]:
         "num_classes": model.fc.out_features,
     }
     return model, config, model.fc
+
+
+def _from_siglip(backbone: Backbone) -> tuple[Any, dict[str, Any], Any]:
+    path = backbone.checkpoint or hub.fetch(hub.SIGLIP, "model.safetensors")
+    try:
+        tower = siglip.load(siglip.ImageTower, path)
+    except (RuntimeError, safetensors.SafetensorError) as error:
+        raise _misfit(path, backbone, error) from error
+    config = {
+        "input_size": (3, siglip.SIDE, siglip.SIDE),
+        "crop_pct": 1.0,
+        "crop_mode": "fold",
+        "interpolation": "bilinear",
+        "mean": (0.5,) * 3,
+        "std": (0.5,) * 3,
+    }
+    return tower, config, None
+
+
+_LIBRARIES = {"timm": _from_timm, "torchvision": _from_torchvision, "siglip": _from_siglip}
 
 
 def _tensors(path: Path) -> dict[str, torch.Tensor]:

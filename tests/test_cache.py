@@ -97,7 +97,7 @@ def test_a_full_disk_keeps_finished_work(photos):
     folder = views("cat", Path("many"), 60)
     assert "cannot be written" in refusal("cache", folder, preexec_fn=small_disk)
     assert len(predict(folder, "--classes", CLASSES, preexec_fn=small_disk)) == 60
-    assert computed(photos, None, fast=True) == 0
+    assert computed(photos, "siglip2", fast=True) == 0
     assert "0 unreadable" in zsl("cache", folder).stderr
 
 

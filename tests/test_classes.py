@@ -1,12 +1,18 @@
+"""The --fast model."""
+
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CAT, NAMES, SAMPLES, predict, views
+from conftest import CAT, NAMES, SAMPLES, predict, refusal, views, zsl
 
 from embeddings.wordnet import Flag, load_wordnet
 from zsl_app import Classifier, ClassSpec, Model
 from zsl_app.api import scores
+from zsl_app.models.model import FAST_FILE
+
+Fast = partial(Classifier, fast=True)
 
 
 def labels(classifier, photos=SAMPLES, **options):
@@ -14,18 +20,18 @@ def labels(classifier, photos=SAMPLES, **options):
 
 
 def test_broad_names_cover_their_kinds_and_fit_them():
-    found = labels(Classifier("animals,beverage,person,vehicle,building"), reject=True)
+    found = labels(Fast("animals,beverage,person,vehicle,building"), reject=True)
     assert found[:3] + found[4:] == ["person", "animals", "beverage", "vehicle"]
 
 
 def test_a_phrase_or_a_kind_of_person_covers_what_it_is_part_of():
-    found = labels(Classifier("small animals,tourist,hot beverage,clothing"), reject=True)
+    found = labels(Fast("small animals,tourist,hot beverage,clothing"), reject=True)
     assert found[:3] == ["tourist", "small animals", "hot beverage"]
 
 
 def test_the_narrower_of_two_classes_wins():
-    assert labels(Classifier("animal,cat,dog"), CAT) == ["cat"]
-    assert labels(Classifier("animal,dog,car"), CAT) == ["animal"]
+    assert labels(Fast("animal,cat,dog"), CAT) == ["cat"]
+    assert labels(Fast("animal,dog,car"), CAT) == ["animal"]
 
 
 @pytest.mark.parametrize(
@@ -41,11 +47,11 @@ def test_the_narrower_of_two_classes_wins():
     ],
 )
 def test_the_list_or_a_description_chooses_the_sense(classes, word):
-    assert word in Classifier(classes).explain()[0].senses[0][0]
+    assert word in Fast(classes).explain()[0].senses[0][0]
 
 
 def test_a_name_outside_wordnet_is_built_from_its_kin():
-    unseen, seen = Classifier("Laysan albatross,tabby cat").explain()
+    unseen, seen = Fast("Laysan albatross,tabby cat").explain()
     assert (unseen.origin, seen.origin) == ("zero-shot", "seen")
     assert "albatross" in unseen.built_from[0][0]
     assert 0.3 < unseen.transferability <= 1
@@ -57,19 +63,19 @@ def test_no_kind_of_person_is_ever_named():
     kinds = wordnet.kinds(person)
     assert (wordnet.flags[kinds] & Flag.IMAGENET_22K > 0).sum() > 2800
     assert {text for sense in kinds for text in (wordnet.label(sense), wordnet.gloss(sense))} == {"person"}
-    assert np.intersect1d(wordnet.from_ids(Model.load().targets), kinds).tolist() == [person]
-    for item in Classifier("woman,thief,nurse").explain():
+    assert np.intersect1d(wordnet.from_ids(Model.load(FAST_FILE).targets), kinds).tolist() == [person]
+    for item in Fast("woman,thief,nurse").explain():
         assert item.built_from[0][0] == item.senses[0][0] == "person"
 
 
 def test_the_vocabulary_has_distinct_classes_of_both_origins():
-    classifier = Classifier()
+    classifier = Fast()
     assert len(set(classifier.classes)) == len(classifier.classes) > 10_000
     assert {item.origin for item in classifier.explain(set(classifier.classes[::40]))} == {"seen", "zero-shot"}
 
 
 def test_unlisted_photos_are_rejected_or_flagged():
-    classifier = Classifier("cat,espresso,giraffe")
+    classifier = Fast("cat,espresso,giraffe")
     assert labels(classifier, reject=True) == [None, "cat", "espresso", None, None]
     assert [it.poor_fit for it in classifier.stream(SAMPLES, judge_fit=True)] == [True, False, False, True, True]
 
@@ -77,15 +83,15 @@ def test_unlisted_photos_are_rejected_or_flagged():
 def test_examples_teach_a_class_without_crowding_out_others():
     classes, strangers = ["cat", "rocket", "coins", "zorblat"], views("coins negative", Path("new"), 4, seed=1)
     views("coins negative", Path("examples/Zorblat"), 3)
-    assert "zorblat" not in labels(Classifier(classes), strangers)
-    taught = Classifier(classes, examples="examples")
+    assert "zorblat" not in labels(Fast(classes), strangers)
+    taught = Fast(classes, examples="examples")
     assert labels(taught, strangers) == ["zorblat"] * 4
     assert labels(taught, [CAT, SAMPLES / "rocket.jpg"]) == ["cat", "rocket"]
 
 
 def test_an_example_keeps_its_label():
     Path("fixes.csv").write_text(f"Path;Label\n{CAT};ROCKET\n")
-    (row,) = predict(CAT, "--classes", "cat,rocket", "--examples", "fixes.csv", "--reject")
+    (row,) = predict(CAT, "--classes", "cat,rocket", "--fast", "--examples", "fixes.csv", "--reject")
     assert row["label"] == "rocket"
 
 
@@ -94,7 +100,20 @@ def test_adapting_to_a_skewed_folder_does_no_harm(monkeypatch, fitted):
     monkeypatch.setattr(scores, "_FITTED_PHOTOS", fitted)
     folder = views("cat", Path("skewed"), 30)
     (folder / "cat 0-15 broken.jpg").touch()
-    classifier, photos = Classifier([*NAMES, "lynx", "tiger", "rabbit"]), [folder, SAMPLES / "rocket.jpg"]
+    classifier, photos = Fast([*NAMES, "lynx", "tiger", "rabbit"]), [folder, SAMPLES / "rocket.jpg"]
     plain, adapted = (classifier.predict(photos, adapt=adapt) for adapt in (False, True))
     assert [(it.path, it.label, it.error) for it in adapted] == [(it.path, it.label, it.error) for it in plain]
     assert adapted[0].score > plain[0].score
+
+
+def test_a_name_that_is_not_understood_is_said_and_never_given():
+    result = zsl("predict", SAMPLES, "--fast", "--classes", "Katze,cat,Rakete,Pferd (horse)", "--explain")
+    assert "does not understand 'Katze', 'Rakete', so" in result.stderr
+    assert "Katze" not in result.stdout
+    assert Fast("Katze,cat").explain()[0].built_from == []
+    assert "does not understand 'Hund', 'Katze'" in refusal("predict", CAT, "--fast", "--classes", "Hund,Katze")
+
+
+def test_nothing_that_a_class_is_built_from_describes_a_person():
+    explained = Fast("photo of oneself,portrait,swimwear model,bodybuilder poster").explain()
+    assert not {"beefcake", "cheesecake", "nude"} & {name for item in explained for name, _ in item.built_from}

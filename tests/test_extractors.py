@@ -89,19 +89,31 @@ def test_wrong_names(name, message):
         Features(name)
 
 
+@pytest.mark.parametrize("name", [f"{SMALL}+res_fc", "siglip2"])
 @pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 )
-def test_torch_engine_agrees_with_onnx_on_order_rotation_and_bad_files(device):
+def test_torch_engine_agrees_with_onnx_on_order_rotation_and_bad_files(device, name):
     exif = Image.Exif()
     exif[274] = 6
     Image.open(CAT).resize((900, 700)).save("turned.jpg", exif=exif)
     Path("cut.jpg").write_bytes(CAT.read_bytes()[:5000])
-    inputs = [*PATHS, "cut.jpg", "turned.jpg", Image.open(CAT).resize((100, 80)), *PATHS]
-    extractor = pipeline.Extractor(f"{SMALL}+res_fc", quality="float32", device="cpu")
+    inputs = [
+        *PATHS,
+        "cut.jpg",
+        "turned.jpg",
+        Image.open(CAT).resize((900, 200)),
+        Image.open(CAT).resize((100, 80)),
+        *PATHS,
+    ]
+    extractor = pipeline.Extractor(name, quality="float32", device="cpu")
     expected = list(extractor.stream(inputs))
     engine = gpu.GpuEngine(
-        [network.backbone for network in extractor.networks], device, [360, 360], 2, half=device == "cuda"
+        [network.backbone for network in extractor.networks],
+        device,
+        [360] * len(extractor.networks),
+        2,
+        half=device == "cuda",
     )
     extractor.engine = lambda *_, **__: engine
     found = list(extractor.stream(inputs))

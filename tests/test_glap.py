@@ -149,8 +149,7 @@ def test_adapting_corrects_wrong_means_and_no_photo_vouches_for_itself(seed):
     points, scores = model._scorer(test)
     learning = trained.adaptation(Model("trained", None, model.settings_, []), model._scorer.means)
     before, after = (
-        np.mean(it.argmax(axis=1) == truth - SEEN)
-        for it in (scores, adaptation.Folder(learning, points, scores).scores)
+        np.mean(it.argmax(axis=1) == truth - SEEN) for it in (scores, learning.to_folder(points, scores).scores)
     )
     assert after > before
 

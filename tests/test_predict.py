@@ -25,8 +25,10 @@ def test_named_classes():
 
 def test_the_vocabulary_needs_no_classes():
     astronaut, cat, *_ = predict(SAMPLES)
-    assert (astronaut["label"], astronaut["origin"]) == ("person", "seen")
-    assert "cat" in cat["label"]
+    assert (astronaut["label"], astronaut["origin"]) == ("person", "zero-shot")
+    assert cat["label"] == "cat"
+    assert cat["score"] > 0.6
+    assert "cat" in predict(CAT, "--fast")[0]["label"]
 
 
 @pytest.mark.parametrize("extractor", ["res_fc", "fc8+res_fc"])
@@ -70,7 +72,7 @@ def test_each_bad_file_gets_its_own_row(photos):
         (["."], "No photos found"),
         ([CAT, "--classes", " , "], "is empty"),
         ([CAT, "--classes", "killer whale,Killer_Whale"], "duplicate"),
-        ([CAT, "--classes", "cat,???"], "know no word of '???'"),
+        ([CAT, "--classes", "cat,???"], "no word in the class '???'"),
         ([CAT, "--top", "0"], "at least 1"),
         ([CAT, "--classes-file", "gone.txt"], "Cannot read gone.txt"),
         ([CAT, "-o", CAT], "name of a photo"),
@@ -187,6 +189,7 @@ def test_a_first_run_without_network_says_so(tmp_path):
     }
     result = watched("predict", CAT, **dead)
     assert result.returncode == 2
+    assert "downloads 1,774 MB" in result.stderr.partition("NETWORK")[0]
     assert "needs the network once" in result.stderr
     assert "Traceback" not in result.stderr
     assert "NETWORK" in result.stderr  # so the watch can see a connection

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import SMALL, command, refusal, views
+from conftest import SMALL, command, refusal, views, zsl
 from test_cache import entries, wait_for_entries
 
 from zsl_app import Features
@@ -59,6 +59,11 @@ def test_a_cluster_that_loses_a_worker_exports_what_a_plain_run_does(cluster):
         assert entries() < 400
         assert "401 computed" in process.communicate(timeout=240)[1]
     np.testing.assert_array_equal(np.load("ray.npz")["features"], expected)
+
+
+def test_a_cluster_fills_what_predict_needs(cluster, photos):
+    assert "5 computed" in zsl("cache", photos, "--ray", cluster[0]).stderr
+    assert not any(batch.computed for batch in Features("siglip2+convnext_tiny.fb_in22k", fast=True).stream(photos))
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1:1", "local"])

@@ -16,6 +16,7 @@ from zsl_app import Classifier, Collection, Features, GLaP, Model, ZslError, eva
 from zsl_app.cli import predict
 from zsl_app.glap import methods
 from zsl_app.glap.methods.generative import Generative
+from zsl_app.models.model import FAST_FILE
 from zsl_app.outputs import OUTPUTS, Output
 from zsl_common import onnx
 
@@ -40,6 +41,7 @@ def zoo():
 def test_a_collection_is_scored_without_reading_or_loading_anything(photos, monkeypatch):
     (photos / "broken.jpg").touch()
     classifier = Classifier(NAMES, cache=False)
+    classifier.with_classes("dog,wolf").predict(CAT)
     expected = classifier.predict(photos, reject=True) + Classifier("pet,hot drink").predict(photos, adapt=True)
     collection = Collection(photos, cache=False)
     shutil.rmtree(photos)
@@ -74,12 +76,12 @@ def test_a_class_set_is_data(model):
 
 
 def test_constants_travel_with_a_model_and_key_its_vocabulary():
-    model = Model.load()
+    model = Model.load(FAST_FILE)
     model.targets = model.targets[:3000:10]
     before = Classifier(model=model).predict(CAT)[0].score
     model.constants["kinship"]["familiarity"] = 2.0
     model.save("changed")
-    assert Model.load("changed").constants == model.constants != Model.load().constants
+    assert Model.load("changed").constants == model.constants != Model.load(FAST_FILE).constants
     assert Classifier(model="changed").predict(CAT)[0].score != pytest.approx(before)
 
 
@@ -133,7 +135,7 @@ def test_a_transductive_method_is_given_the_test_features(zoo, monkeypatch):
 
 def test_the_manuals_kind_of_model(manual, monkeypatch):
     monkeypatch.setitem(models.KINDS, "fixed", "example_1:FixedList")
-    model = Model.load()
+    model = Model.load(FAST_FILE)
     Model("fixed", model.extractor, model.settings, ["cat", "rocket"]).save("model")
     assert Classifier(model="model").predict(CAT)[0].label == "cat"
 

@@ -64,6 +64,10 @@ def atomic(path: StrPath) -> Iterator[Path]:
         draft.replace(target)
 
 
+def is_built(name: str) -> bool:
+    return (cache_dir() / "built" / name).is_dir()
+
+
 def built(name: str, build: Callable[[Path], None]) -> Path:
     """The cache folder `name`, which `build` fills the first time.
 

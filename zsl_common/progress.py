@@ -9,14 +9,16 @@ _bars: list[Any] = []
 
 
 @contextmanager
-def progress_bar(wanted: bool, total: Callable[[], int | None]) -> Iterator[Callable[[int], object]]:
+def progress_bar(
+    wanted: bool, total: Callable[[], int | None], unit: str = "photos"
+) -> Iterator[Callable[[int], object]]:
     """Yield a function that advances the bar by a number of photos."""
     if not (wanted and sys.stderr.isatty()) or (photos := total()) == 1:
         yield lambda _: None
         return
     from tqdm import tqdm
 
-    with tqdm(total=photos, unit=" photos", leave=False, dynamic_ncols=True, smoothing=0.1) as bar:
+    with tqdm(total=photos, unit=f" {unit}", leave=False, dynamic_ncols=True, smoothing=0.1) as bar:
         _bars.append(bar)
         try:
             yield bar.update

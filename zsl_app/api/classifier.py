@@ -4,6 +4,7 @@ import copy
 import logging
 import os
 from collections.abc import Container, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Self, Unpack
 
 import numpy as np
@@ -13,13 +14,16 @@ from embeddings.senses import ClassSpec
 from extractors.pipeline import Batch
 from zsl_app.api import scores
 from zsl_app.api.collection import Collection
-from zsl_app.api.decisions import DEFAULT_TOP, Decision, OneLabel, Prediction, Scored
+from zsl_app.api.decisions import DEFAULT_TOP, Decision, Hedged, OneLabel, Prediction, Scored
 from zsl_app.api.features import Features, Photos, Runtime, open_model
+from zsl_app.api.second_view import with_second_view
 from zsl_app.classes import lists
 from zsl_app.classes.examples import check_listed, find_places, read_examples
 from zsl_app.glap.algebra import softmax
+from zsl_app.glap.views import TwoViews
 from zsl_app.models.class_set import Explanation
 from zsl_app.models.model import Model
+from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
 
 log = logging.getLogger("zsl")
@@ -45,13 +49,16 @@ class Classifier:
         attributes: StrPath | None = None,
         examples: Examples = None,
         generalized: bool = False,
+        fast: bool = False,
         **runtime: Unpack[Runtime],
     ) -> None:
         specs = None if classes is None else lists.checked(classes)
         photos = _read(examples)
         options = {"extractor": extractor, "vectors": vectors, "attributes": attributes, "generalized": generalized}
-        self._kind = open_model(model, runtime, **options)
+        self._kind = open_model(model, runtime, fast=fast, **options)
         self.features = Features.of(self._kind.extractor, runtime)
+        self._runtime = runtime
+        self._second = self._kind.second and Features.of(self._kind.second, runtime)
         self._example_features: dict[str, np.ndarray] = {}
         is_folder = isinstance(examples, str | os.PathLike) and os.path.isdir(examples)  # noqa: PTH112
         self._build(lists.checked(photos) if is_folder and not (specs or self._kind.has_classes) else specs, photos)
@@ -84,7 +91,7 @@ class Classifier:
         exclude: Sequence[StrPath] = (),
     ) -> Generator[Prediction, None, None]:
         """`predict`, as the results are made. `judge_fit` sets `poor_fit` without rejecting."""
-        decide: Decision = OneLabel(top, reject)
+        decide: Decision = (Hedged if self._classes.hierarchy else OneLabel)(top, reject)
         for batch, scored in self._score(photos, exclude, adapt=adapt, judge_fit=reject or judge_fit):
             answers = decide(self._classes, scored)
             for photo, error in zip(batch.photos, batch.errors, strict=True):
@@ -120,28 +127,45 @@ class Classifier:
         self.classes: list[str] = self._classes.labels
         if examples:
             check_listed(examples, self.classes)
-            self._example_features = {name: self.features.extract(photos)[1] for name, photos in examples.items()}
+            with Features.of(self._kind.all_views, self._runtime) as source:
+                self._example_features = {name: source.extract(photos)[1] for name, photos in examples.items()}
             count = sum(map(len, self._example_features.values()))
             log.info("Learnt from %d example photos of %d classes.", count, len(examples))
         place_of = find_places(self._example_features, self.classes)
         found = [(place, row) for name, place in place_of.items() for row in self._example_features[name]]
-        self._labelled = {_fingerprint(row): place for place, row in found}
+        self._labelled = {self._fingerprint(row): place for place, row in found}
         self._evidence = None
         if found:
-            points = self._classes.scorer.embed(np.array([row for _, row in found]))
-            self._evidence = self._classes.adaptation.from_examples(points, np.array([place for place, _ in found]))
+            points, logits = self._classes.scorer(np.array([row for _, row in found]))
+            self._evidence = self._classes.adaptation.from_examples(points, np.array([at for at, _ in found]), logits)
+        self._drop_unknown([place for place in self._classes.unknown if place not in place_of.values()])
+
+    def _drop_unknown(self, places: list[int]) -> None:
+        self._classes = replace(self._classes, unknown=tuple(places))
+        if not places:
+            return
+        problem = f"This model does not understand {quoted(self.classes[place] for place in places)}"
+        remedy = "Add an English synonym or a hint in brackets, give examples, or use the default model."
+        if len(places) == len(self.classes):
+            raise ZslError(f"{problem}. {remedy}")
+        log.warning("%s, so no photo gets %s. %s", problem, "those labels" if places[1:] else "that label", remedy)
+
+    def _fingerprint(self, features: np.ndarray) -> bytes:
+        return xxhash.xxh3_128_digest(features[: self.features.extractor.size].tobytes())
 
     def _score(
         self, photos: Photos | Collection, exclude: Sequence[StrPath], *, adapt: bool, judge_fit: bool
     ) -> Iterator[tuple[Batch, Scored]]:
         if isinstance(photos, Collection):
-            batches = photos.batches(self.features)
+            batches = photos.batches(self._kind.all_views)
         else:
             batches = self.features.stream(photos, exclude=exclude)
+            if self._second and isinstance(scorer := self._classes.scorer, TwoViews) and scorer.transfer:
+                batches = with_second_view(batches, scorer, self.features, self._second)
         for batch, logits, best in scores.score(batches, self._classes, self._evidence, adapt=adapt):
             poor = ~self._classes.rejection.fits(batch.features, best) if judge_fit else None
             for row, features in enumerate(batch.features if self._labelled else ()):
-                if (place := self._labelled.get(_fingerprint(features))) is not None:  # an example keeps its label
+                if (place := self._labelled.get(self._fingerprint(features))) is not None:  # an example keeps its label
                     logits[row] = np.where(np.arange(len(self.classes)) == place, 0, -np.inf)
                     if poor is not None:
                         poor[row] = False
@@ -155,7 +179,3 @@ def _read(examples: Examples) -> Mapping[str, Photos]:
 
 def _path(photo: object) -> str | None:
     return photo if isinstance(photo, str) and photo else None
-
-
-def _fingerprint(features: np.ndarray) -> bytes:
-    return xxhash.xxh3_128_digest(features.tobytes())

@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Unpack
 
-import numpy as np
-
-from extractors.photos import Photo
-from extractors.pipeline import Batch
+from extractors.pipeline import Batch, Extractor
 from zsl_app.api.features import Features, Photos, Runtime, open_model
 from zsl_app.models.model import Model
 from zsl_common.errors import ZslError
@@ -18,8 +15,8 @@ _ROWS = 4096  # scored at a time
 class Collection:
     """Photos that can be scored any number of times without being read again.
 
-    It holds the features that a `Classifier` with the same `model` and `extractor` needs: `photos` and `errors` have an
-    entry for every photo, and `features` a row for each one without an error.
+    It holds the features that a `Classifier` with the same `model`, `extractor` and `fast` needs.
+    `photos` and `errors` have an entry for every photo, and `features` a row for each readable one.
     """
 
     def __init__(
@@ -28,24 +25,28 @@ class Collection:
         *,
         model: Model | StrPath | None = None,
         extractor: str | None = None,
+        fast: bool = False,
         exclude: Iterable[StrPath] = (),
         **runtime: Unpack[Runtime],
     ) -> None:
-        with Features.of(open_model(model, runtime, extractor=extractor).extractor, runtime) as source:
-            batches = list(source.stream(photos, exclude=list(exclude)))
-        self.extractor, self._digests = source.extractor.name, source.digests
-        self.photos: list[Photo] = [photo for batch in batches for photo in batch.photos]
-        self.errors = [error for batch in batches for error in batch.errors]
-        self.features = np.concatenate([batch.features for batch in batches])
+        kind = open_model(model, runtime, fast=fast, extractor=extractor)
+        with Features.of(kind.all_views, runtime) as source:
+            whole = Batch.joined(list(source.stream(photos, exclude=list(exclude))))
+        self.extractor, self._parts = source.extractor.name, _parts(source.extractor)
+        self.photos, self.errors, self.features = whole.photos, whole.errors, whole.features
 
     def __len__(self) -> int:
         return len(self.photos)
 
-    def batches(self, wanted: Features) -> Iterator[Batch]:
+    def batches(self, wanted: Extractor) -> Iterator[Batch]:
         """As `wanted` would give them."""
-        if (wanted.digests, wanted.extractor.size) != (self._digests, self.features.shape[1]):
+        if _parts(wanted) != self._parts:
             raise ZslError(
                 f"The collection holds features of {self.extractor}, and the classifier needs those of "
-                f"{wanted.extractor.name}. Give both the same model, extractor and checkpoints."
+                f"{wanted.name}. Give both the same model, extractor, fast and checkpoints."
             )
         return Batch(self.photos, self.errors, self.features, 0).split(_ROWS)
+
+
+def _parts(extractor: Extractor) -> list[tuple[str, int]]:
+    return [(network.digest, network.size) for network in extractor.networks]

@@ -12,6 +12,8 @@ from zsl_common.errors import ZslError
 
 DEFAULT_TOP = 3
 
+Ranking = Iterator[tuple[list[int], list[float]]]  # for each photo, its best classes and their probabilities
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -49,13 +51,25 @@ class OneLabel:
             raise ZslError(f"The number of top classes must be at least 1, not {self.top}.")
 
     def __call__(self, classes: ClassSet, scored: Scored) -> Iterator[Prediction]:
-        probabilities = softmax(scored.scores)
-        ranks = best_columns(probabilities, self.top)
-        poor = [None] * len(ranks) if scored.poor_fit is None else scored.poor_fit.tolist()
-        rows = zip(
-            scored.paths, ranks.tolist(), np.take_along_axis(probabilities, ranks, 1).tolist(), poor, strict=True
-        )
-        for path, places, chances, is_poor in rows:
-            ranked = tuple((classes.labels[place], chance) for place, chance in zip(places, chances, strict=True))
+        ranking = self._rank(classes, softmax(scored.scores))
+        poor = [None] * len(scored.paths) if scored.poor_fit is None else scored.poor_fit.tolist()
+        for path, (places, shares), is_poor in zip(scored.paths, ranking, poor, strict=True):
+            ranked = tuple((classes.labels[place], share) for place, share in zip(places, shares, strict=True))
             label, origin = (None, None) if self.reject and is_poor else (ranked[0][0], classes.origins[places[0]])
-            yield Prediction(path, label, chances[0], ranked, None, origin, is_poor)
+            yield Prediction(path, label, shares[0], ranked, None, origin, is_poor)
+
+    def _rank(self, classes: ClassSet, probabilities: np.ndarray) -> Ranking:
+        ranks = best_columns(probabilities, self.top)
+        return zip(ranks.tolist(), np.take_along_axis(probabilities, ranks, 1).tolist(), strict=True)
+
+
+@dataclass(frozen=True)
+class Hedged(OneLabel):
+    """In a hierarchy: the narrowest class that is likely enough, with the probability of all its kinds.
+
+    Each runner-up is the same answer for what is left, so it is neither above nor below an earlier one.
+    """
+
+    def _rank(self, classes: ClassSet, probabilities: np.ndarray) -> Ranking:
+        assert classes.hierarchy
+        return classes.hierarchy.answers(probabilities, self.top)

@@ -12,10 +12,10 @@ from extractors.feature_cache import FeatureCache
 from extractors.folders import check_paths, find_photos, no_photos
 from extractors.photos import InMemory, Photo
 from extractors.pipeline import Batch, Extractor
-from extractors.registry import DEFAULT
+from extractors.registry import DEFAULT, SIGLIP, parse
 from zsl_app import models
 from zsl_app.models.kind import Kind, Options
-from zsl_app.models.model import Model
+from zsl_app.models.model import DEFAULT_FILE, FAST_FILE, Model
 from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
 from zsl_common.progress import progress_bar
@@ -83,6 +83,11 @@ class Features:
             features.append(batch.features)
         return found, np.concatenate(features)
 
+    def batch(self, photos: Sequence[Photo]) -> Batch:
+        """Photos that have been found already, with no search and no progress bar."""
+        with closing(FeatureCache()) if self._cache else nullcontext() as store:
+            return Batch.joined(list(self.extractor.stream(photos, store)))
+
     def compute_on_cluster(self, photos: Photos, address: str) -> int:
         """Fill the cache from a Ray cluster whose nodes see the same paths. Returns the number computed."""
         from extractors import cluster
@@ -109,10 +114,17 @@ class Features:
         self.close()
 
 
-def open_model(model: Model | StrPath | None, runtime: Runtime, **asked: Any) -> Kind:
-    """A model, its file or else the default one, with its networks. `asked` are fields of `Options`."""
+def open_model(model: Model | StrPath | None, runtime: Runtime, *, fast: bool = False, **asked: Any) -> Kind:
+    """A model, its file or else a built-in one, with its networks. `asked` are fields of `Options`.
+
+    Other backbones and word vectors are for the `fast` model, which builds classes from any ImageNet classifier.
+    """
     options = _options(runtime, fast=True, **asked)
-    model = model if isinstance(model, Model) else Model.load(model) if model else Model.load()
+    if model and fast:
+        raise ZslError("--fast is a model of its own. Give either that or --model.")
+    other_backbone = options.extractor and list(parse(options.extractor)) != [SIGLIP]
+    if not isinstance(model, Model):
+        model = Model.load(model or (FAST_FILE if fast or other_backbone or options.vectors else DEFAULT_FILE))
     return models.find(model.kind)(model, options)
 
 
@@ -123,6 +135,8 @@ def _options(runtime: Runtime, *, fast: bool, **asked: Any) -> Options:
         **asked,
         checkpoints=runtime.get("checkpoints") or {},
         device=runtime.get("device", "auto"),
+        cache=runtime.get("cache", True),
+        progress=runtime.get("progress", False),
         quality="exact" if runtime.get("exact") else "fast" if fast else "float32",
     )
 

@@ -10,20 +10,22 @@ from typing import Any
 import numpy as np
 
 from extractors.pipeline import Batch
-from zsl_app.glap.adaptation import Evidence, Folder
+from zsl_app.glap.adaptation import Gain
 from zsl_app.models.class_set import ClassSet
 
 _CELLS = 1 << 20  # scores held at once, in photos x classes
+_NEVER = -1e4  # finite, so that adaptation can do arithmetic on it
 _FITTED_PHOTOS, _FITTED_CELLS = 20_000, 10_000_000  # a larger folder is adapted to through an even sample
 
 
 def score(
-    batches: Iterable[Batch], classes: ClassSet, examples: Evidence | None, *, adapt: bool
+    batches: Iterable[Batch], classes: ClassSet, examples: Gain | None, *, adapt: bool
 ) -> Iterator[tuple[Batch, np.ndarray, np.ndarray]]:
     """Each batch with its scores, and each photo's best score before adaptation, which judges its fit."""
 
     def plain(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         points, scores = classes.scorer(features)
+        scores[:, list(classes.unknown)] = _NEVER
         return points, scores + examples.gain(points) if examples else scores
 
     pieces = (piece for batch in batches for piece in batch.split(max(1, _CELLS // len(classes.labels))))
@@ -38,7 +40,9 @@ def score(
     with _Spool(pieces) as spool:
         step = max(1, -(-spool.photos // min(_FITTED_PHOTOS, _FITTED_CELLS // len(classes.labels))))
         sample = [plain(batch.features[rows % step == 0]) for batch, rows in spool.replay()]
-        folder = Folder(classes.adaptation, *map(np.concatenate, zip(*sample, strict=True))) if spool.photos else None
+        folder = None
+        if spool.photos:
+            folder = classes.adaptation.to_folder(*map(np.concatenate, zip(*sample, strict=True)))
         for batch, rows in spool.replay():
             points, scores = plain(batch.features)
             best = scores.max(axis=1)

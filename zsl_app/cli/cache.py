@@ -26,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--export", metavar="FILE", help="write float32 features to .npz, or to .mat in the xlsa17 layout"
     )
+    parser.add_argument("--fast", action="store_true", help="only what `predict --fast` needs")
     parser.add_argument("--ray", metavar="ADDRESS", help="compute on a running Ray cluster: HOST:PORT or auto")
     upkeep = parser.add_argument_group("upkeep").add_mutually_exclusive_group()
     upkeep.add_argument("--info", action="store_true", help="show the cache's place, size and entries")
@@ -67,8 +68,13 @@ def _compute(args: argparse.Namespace) -> int:
                     log.warning("Skipped %s: %s.", photo, error)
             yield batch
 
-    # Without an export, the point is to fill the cache for the other commands, so it takes their precision.
-    with features.Features(args.extractor, fast=not args.export, **command_line.runtime(args)) as source:
+    # Without an export, the point is to fill the cache for other commands, so it takes their networks and precision.
+    runtime = command_line.runtime(args)
+    if args.export or args.extractor or args.fast:
+        source = features.Features(args.extractor, fast=not args.export, **runtime)
+    else:
+        source = features.Features.of(features.open_model(None, runtime).all_views, runtime)
+    with source:
         if args.export:
             exports.check_export_size(args.export, lambda: features.count(paths), sum(source.parts))
         if args.ray:
@@ -98,7 +104,7 @@ def _upkeep(args: argparse.Namespace) -> int:
     with closing(feature_cache.FeatureCache(required=not args.info)) as store:
         if args.prune is not None:
             log.info("Dropped %d features.", store.prune(args.prune))
-        print(table(["extractor", "photos"], list(store.counts().items())) + "\n")
+        print(table(["extractor", "entries"], list(store.counts().items())) + "\n")
     for path, size in feature_cache.sizes().items():
         print(f"{size / 1e6:9.1f} MB  {path}")
     return 0

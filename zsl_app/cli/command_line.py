@@ -34,7 +34,9 @@ class Parser(argparse.ArgumentParser):
 
     def add_runtime(self, *, cache_optional: bool = True) -> None:
         group = self.add_argument_group("features")
-        group.add_argument("--extractor", metavar="E", help="fc8, goog, res_fc, a timm model, or several joined by +")
+        group.add_argument(
+            "--extractor", metavar="E", help="siglip2, fc8, goog, res_fc, a timm model, or several joined by +"
+        )
         group.add_argument(
             "--checkpoint",
             metavar="PART=FILE",

@@ -28,14 +28,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="photos or folders; - reads paths from stdin")
     group = parser.add_argument_group("classes")
     names = group.add_mutually_exclusive_group()
-    names.add_argument("--classes", metavar="A,B,C", help="class names, separated by commas")
+    names.add_argument("--classes", metavar="A,B,C", help="class names in any language, separated by commas")
     names.add_argument(
         "--classes-file", metavar="FILE", help="a class a line, or a table: class, synonyms, description"
     )
+    group.add_argument("--fast", action="store_true", help="a quicker, smaller model that knows only English nouns")
     group.add_argument("--model", metavar="FILE", help="a model from `zsl train`")
     group.add_argument("--attributes", metavar="FILE", help="rows of new classes for that model")
     group.add_argument("--generalized", action="store_true", help="predict that model's seen classes as well")
-    group.add_argument("--vectors", metavar="SOURCE", help="minilm (default), glove, skipgram, cbow or a file")
+    group.add_argument(
+        "--vectors", metavar="SOURCE", help="for the --fast model: minilm (default), glove, skipgram, cbow or a file"
+    )
     group.add_argument(
         "--examples", metavar="DIR", help="a folder per class of labelled photos, or a report's corrections"
     )
@@ -68,7 +71,8 @@ def run(args: argparse.Namespace) -> int:
     paths = features.check(command_line.paths(args.paths), exclude)
     classes = read_classes(args.classes_file) if args.classes_file else args.classes
     options = {
-        name: getattr(args, name) for name in ("model", "extractor", "vectors", "attributes", "examples", "generalized")
+        name: getattr(args, name)
+        for name in ("model", "extractor", "vectors", "attributes", "examples", "generalized", "fast")
     }
     with ExitStack() as stack:
         classifier = stack.enter_context(Classifier(classes, **options, **command_line.runtime(args)))

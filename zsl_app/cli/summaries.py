@@ -43,9 +43,11 @@ class Tally:
 def explanations(items: Iterable["Explanation"]) -> str:
     lines = []
     for item in items:
-        lines.append(f"{item.label}  ({item.origin}, transferability {item.transferability:.2f})")
+        transferability = f", transferability {item.transferability:.2f}" if item.transferability else ""
+        lines.append(f"{item.label}  ({item.origin}{transferability})")
         lines += [f"  means       {gloss} ({share:.0%})" for gloss, share in item.senses]
-        lines.append("  built from  " + ", ".join(f"{name} {weight:.2f}" for name, weight in item.built_from))
+        if item.built_from:
+            lines.append("  built from  " + ", ".join(f"{name} {weight:.2f}" for name, weight in item.built_from))
     return "\n".join(map(for_terminal, lines))
 
 

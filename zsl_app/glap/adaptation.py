@@ -5,13 +5,18 @@ A built mean is a prior worth a few photos. With n photos that sum to s, the cla
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from zsl_app.glap.algebra import softmax
 
 _EVENING_STEPS = 3  # in each round
+
+
+class Gain(Protocol):
+    def gain(self, points: np.ndarray) -> np.ndarray:
+        """The change in scores (photos, classes)."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,15 @@ class Adaptation:
     slack: np.ndarray  # (classes,): how far off each class's scores may be
     schedule: Schedule
 
-    def from_examples(self, points: np.ndarray, labels: np.ndarray) -> "Evidence":
+    def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Gain:
         from scipy.sparse import csr_array
 
         places = np.arange(len(labels)), labels
         shares = csr_array((np.ones(len(labels), np.float32), places), (len(labels), len(self.means)))
         return Evidence(self.means, self.examples, points, shares)
+
+    def to_folder(self, points: np.ndarray, scores: np.ndarray) -> "Folder":
+        return Folder(self, points, scores)
 
 
 class Evidence:

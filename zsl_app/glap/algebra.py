@@ -16,6 +16,10 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
+def log_sum_exp(scores: np.ndarray) -> np.ndarray:
+    return np.logaddexp.reduce(scores, axis=-1)
+
+
 def balance(features: np.ndarray, parts: Sequence[int]) -> np.ndarray:
     """Centre each photo's part from each backbone and give the parts equal length, so that none drowns the others."""
     if not parts:

@@ -10,8 +10,6 @@ from zsl_app.glap.algebra import best_columns, unit
 from zsl_app.glap.scoring import Embedding, Mixture, Scorer
 from zsl_app.glap.settings import Settings
 
-_DENSE_CELLS = 4_000_000  # a smaller mixture is quicker dense, and needs no SciPy
-
 
 @dataclass(frozen=True)
 class Weights:
@@ -114,18 +112,8 @@ def build(
 
 
 def scorer(classifier: Classifier, built: Built, settings: Settings, constants: Weights) -> Scorer:
-    used, columns = np.unique(built.columns, return_inverse=True)
-    count = len(built.means)
-    if count * len(used) <= _DENSE_CELLS:
-        weights = np.zeros((count, len(used)), np.float32)
-        weights[np.repeat(np.arange(count), np.diff(built.starts)), columns] = built.weights
-        rows, bias = classifier.rows[used], classifier.bias[used]
-    else:
-        from scipy.sparse import csr_array
-
-        # Nearly all rows take part, so they stay mapped rather than copied.
-        rows, bias = classifier.rows, classifier.bias
-        weights = csr_array((built.weights, built.columns, built.starts), (count, len(classifier.rows)))
-    mixture = Mixture(rows, constants.bias * bias, weights, constants.mixture_power, settings.precision)
+    sparse, count = (built.weights, built.columns, built.starts), len(built.means)
+    bias = constants.bias * classifier.bias
+    mixture = Mixture.of(classifier.rows, bias, sparse, constants.mixture_power, settings.precision)
     precision = constants.cosine * settings.precision
     return Scorer(Embedding(classifier.parts), built.means, precision, np.zeros(count, np.float32), mixture)

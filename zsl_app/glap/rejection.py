@@ -9,6 +9,7 @@ import numpy as np
 
 from zsl_app.glap.algebra import balance, unit
 from zsl_app.glap.neighbours import Classifier, Weights
+from zsl_app.glap.scoring import Mixture
 
 
 class Rejection(Protocol):
@@ -45,6 +46,22 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
+class Background:
+    """A photo that everyday words outside the list describe far better than the list does is of something unlisted."""
+
+    unlisted: Mixture  # one class, over unit vectors
+    weight: float
+    threshold: float
+
+    def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        points = unit(features[:, : self.unlisted.rows.shape[1]])
+        return best - self.weight * self.unlisted(points)[:, 0] - self.threshold
+
+    def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        return self.margin(features, best) >= 0
+
+
+@dataclass(frozen=True)
 class Rivalry:
     rival_weight: float  # of the best seen class's cosine, against a listed class's
     rival_high: float  # the most that this cosine counts for
@@ -63,7 +80,7 @@ class BestRival:
     threshold: float
 
     def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
-        return self._listed(features, best) - self._rival(features)
+        return self._listed(features, best) - self.rival(features)
 
     def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         """The margin's terms are costly, and the rival's bounds settle most photos."""
@@ -72,7 +89,7 @@ class BestRival:
         doubtful = lead < high
         lead[doubtful] = self._listed(features[doubtful], best[doubtful])
         doubtful, fits = (lead >= 0) & (lead < high), lead >= high
-        fits[doubtful] = lead[doubtful] >= self._rival(features[doubtful])
+        fits[doubtful] = lead[doubtful] >= self.rival(features[doubtful])
         return fits
 
     @property
@@ -93,7 +110,7 @@ class BestRival:
         best_kind = self.precision * (scores.max(axis=1, initial=-np.inf) - self.rivalry.kind_margin)
         return np.maximum(best, best_kind) - self.threshold
 
-    def _rival(self, features: np.ndarray) -> np.ndarray:
+    def rival(self, features: np.ndarray) -> np.ndarray:
         products = balance(features, self.classifier.parts) @ self.classifier.rows.T
         cosines = np.divide(products, self.classifier.lengths, out=products).max(axis=1)
         return self._scale * cosines.clip(0, self.rivalry.rival_high)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from zsl_app.glap.algebra import balance, unit
+
+_DENSE_CELLS = 4_000_000  # a smaller mixture is quicker dense, and needs no SciPy
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,30 @@ class Embedding:
 
 @dataclass(frozen=True)
 class Mixture:
-    """log sum_j w_j p(x | j) over the backbone's own classifier, up to a constant for each photo."""
+    """log sum_j w_j p(x | j) over a classifier's rows or over text vectors, up to a constant for each photo."""
 
-    rows: np.ndarray  # (used seen classes, size)
+    rows: np.ndarray  # (used rows, size)
     bias: np.ndarray
-    weights: Any  # (classes, used seen classes), dense or sparse
+    weights: Any  # (classes, used rows), dense or sparse
     power: float  # sharpens the sum towards its largest term
     precision: float
+
+    @classmethod
+    def of(
+        cls, rows: np.ndarray, bias: np.ndarray, sparse: Sequence[np.ndarray], power: float, precision: float
+    ) -> Self:
+        """`sparse` is the weights in compressed sparse rows: values, columns and starts."""
+        values, columns, starts = sparse
+        used, places = np.unique(columns, return_inverse=True)
+        count = len(starts) - 1
+        if not len(used) or count * len(used) > _DENSE_CELLS:
+            from scipy.sparse import csr_array
+
+            # Nearly all rows take part, so they stay mapped rather than copied.
+            return cls(rows, bias, csr_array((values, columns, starts), (count, len(rows))), power, precision)
+        weights = np.zeros((count, len(used)), np.float32)
+        weights[np.repeat(np.arange(count), np.diff(starts)), places] = values
+        return cls(rows[used], bias[used], weights, power, precision)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         logits = self.power * (features @ self.rows.T + self.bias)

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from zsl_app.models.kind import Kind
 
 KINDS = {
+    "vision_language": "zsl_app.models.vision_language:VisionLanguage",
     "imagenet": "zsl_app.models.imagenet:ImageNet",
     "trained": "zsl_app.models.trained:Trained",
 }

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from zsl_app.glap.adaptation import Adaptation
+from zsl_app.glap.hierarchy import Hierarchy
+from zsl_app.glap.local_adaptation import LocalAdaptation
 from zsl_app.glap.rejection import Rejection
 from zsl_app.glap.scoring import Scorer
+from zsl_app.glap.views import TwoViews
 
 SOURCES_SHOWN = 5
 
@@ -30,12 +33,18 @@ class Sources(Protocol):
 class ClassSet:
     labels: list[str]
     origins: list[str]
-    scorer: Scorer
+    scorer: Scorer | TwoViews
     rejection: Rejection
-    adaptation: Adaptation
+    adaptation: Adaptation | LocalAdaptation
     sources: Sources
+    hierarchy: Hierarchy | None = None  # where classes are kinds of one another
+    unknown: tuple[int, ...] = ()  # classes whose names were not understood, which only examples can teach
 
     def explain(self, place: int) -> Explanation:
+        if place in self.unknown:
+            return Explanation(
+                self.labels[place], self.origins[place], 0.0, [], [("nothing that this model knows", 1.0)]
+            )
         return Explanation(self.labels[place], self.origins[place], *self.sources.of(place))
 
 

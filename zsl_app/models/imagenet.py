@@ -1,5 +1,6 @@
 """The kind of model whose seen classes are a backbone's own ImageNet classifier, reached through WordNet."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -26,8 +27,9 @@ from zsl_common.errors import ZslError
 from zsl_common.files import built, reading_built
 from zsl_common.tensors import map_array, save_arrays
 
-BUILD_VERSION = 2  # raise it when the same constants give other classes
+BUILD_VERSION = 3  # raise it when the same constants give other classes
 _SENSES_SHOWN = 3
+_PART = 4  # letters in each half of a compound such as "clownfish", at least
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,7 @@ class ImageNet(Kind):
 
     def __init__(self, model: Model, options: Options) -> None:
         super().__init__(model, options)
-        if options.attributes:
-            raise ZslError(
-                "Attribute rows need a model that was trained with attributes. Run `zsl train`, then give --model."
-            )
+        self._refuse_attributes()
         self.extractor = options.open(options.extractor or model.extractor or registry.DEFAULT, options.checkpoints)
         self.wordnet = load_wordnet()
         ids, self.classifier = _joint_classifier(self.extractor.networks)
@@ -73,7 +72,19 @@ class ImageNet(Kind):
         weights = SenseWeights(**self.model.constants["senses"])
         understood = meanings(self.encoder, self.wordnet, specs, self.row_of >= 0, weights)
         senses = [meaning.senses if meaning.whole else {} for meaning in understood]
-        return self._class_set([spec.name for spec in specs], senses, self._build(understood, listed=True))
+        classes = self._class_set([spec.name for spec in specs], senses, self._build(understood, listed=True))
+        return replace(classes, unknown=tuple(place for place, spec in enumerate(specs) if not self.knows(spec)))
+
+    def knows(self, spec: ClassSpec) -> bool:
+        """Whether any word of it is English. The sentence encoder would build a vector from any pieces of spelling."""
+        spellings, description = spec.texts()
+        words = [word for text in (*spellings, description) for word in re.findall(r"\w+", text.lower())]
+        compounds = ((word[:cut], word[cut:]) for word in words for cut in range(_PART, len(word) - _PART + 1))
+        return (
+            any(map(self.wordnet.senses, [*spellings, *words]))
+            or any(map(self.encoder.knows, words))
+            or any(all(map(self.wordnet.senses, parts)) for parts in compounds)
+        )
 
     def close(self) -> None:
         super().close()
@@ -159,7 +170,7 @@ def _largest(names: Iterable[str], weights: Iterable[float], count: int) -> Shar
     totals: dict[str, float] = {}
     for name, weight in zip(names, weights, strict=True):
         totals[name] = totals.get(name, 0) + weight
-    return sorted(totals.items(), key=lambda item: -item[1])[:count]
+    return [item for item in sorted(totals.items(), key=lambda item: -item[1])[:count] if round(item[1], 2)]
 
 
 def _joint_classifier(networks: Sequence[Network]) -> tuple[list[str], neighbours.Classifier]:

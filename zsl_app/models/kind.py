@@ -8,6 +8,7 @@ from embeddings.senses import ClassSpec
 from extractors.pipeline import Extractor, Quality
 from zsl_app.models.class_set import ClassSet
 from zsl_app.models.model import Model
+from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 
 
@@ -22,6 +23,8 @@ class Options:
     checkpoints: Mapping[str, StrPath] = field(default_factory=dict)
     device: str = "auto"
     quality: Quality = "fast"
+    cache: bool = True
+    progress: bool = False
 
     def open(self, extractor: str, checkpoints: Mapping[str, StrPath]) -> Extractor:
         return Extractor(extractor, checkpoints=checkpoints, device=self.device, quality=self.quality)
@@ -32,9 +35,15 @@ class Kind(ABC):
 
     has_classes = False  # of its own, which a folder of examples does not replace
     extractor: Extractor
+    second: Extractor | None = None  # for the photos that a scorer of two views wants it for
 
     def __init__(self, model: Model, options: Options) -> None:
         self.model, self.options = model, options
+
+    @property
+    def all_views(self) -> Extractor:
+        """Whatever any class list may need of a photo."""
+        return self.extractor
 
     @abstractmethod
     def classes(self, specs: Sequence[ClassSpec] | None) -> ClassSet:
@@ -42,4 +51,11 @@ class Kind(ABC):
 
     def close(self) -> None:
         """Free the networks. They are loaded again if they are needed."""
-        self.extractor.close()
+        for extractor in filter(None, [self.extractor, self.second]):
+            extractor.close()
+
+    def _refuse_attributes(self) -> None:
+        if self.options.attributes:
+            raise ZslError(
+                "Attribute rows need a model that was trained with attributes. Run `zsl train`, then give --model."
+            )

@@ -1,4 +1,4 @@
-"""A model and its file. The default model is one of these too."""
+"""A model and its file. The built-in models are such files too."""
 
 import json
 from dataclasses import dataclass, field, fields
@@ -17,6 +17,7 @@ from zsl_common.errors import ZslError
 from zsl_common.files import WEIGHTS, StrPath
 
 DEFAULT_FILE = WEIGHTS / "default.safetensors"
+FAST_FILE = WEIGHTS / "fast.safetensors"
 CONSTANTS_FILE = WEIGHTS / "constants.json"
 FORMAT, FORMAT_VERSION = "zsl model", 2
 _NOT_METADATA = ("statistics", "blocks", "sample", "unreadable")

@@ -1,0 +1,163 @@
+"""The default kind of model: SigLIP 2's prototypes, with GLaP's transfer as a second view where it can be trusted."""
+
+import logging
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from embeddings.names import phrase
+from embeddings.senses import ClassSpec
+from embeddings.siglip_text import SiglipText
+from embeddings.vocabulary import ANIMAL, BLANK, PERSON, load_vocabulary
+from extractors import registry
+from extractors.pipeline import Extractor
+from zsl_app.glap.adaptation import Pull, Schedule
+from zsl_app.glap.hierarchy import Hierarchy
+from zsl_app.glap.local_adaptation import Local, LocalAdaptation
+from zsl_app.glap.rejection import Background, BestRival
+from zsl_app.glap.scoring import Mixture, Scorer
+from zsl_app.glap.views import Transfer, TwoViews
+from zsl_app.models.cached_text import CachedText
+from zsl_app.models.class_set import SOURCES_SHOWN, ClassSet, Shares, origin
+from zsl_app.models.imagenet import ImageNet
+from zsl_app.models.kind import Kind, Options
+from zsl_app.models.language import Language, LanguageWeights, Reading
+from zsl_app.models.model import FAST_FILE, Model
+from zsl_common import hub
+from zsl_common.errors import ZslError, quoted
+from zsl_common.files import is_built
+
+log = logging.getLogger("zsl")
+
+_LOGIT_SCALE = 112.67  # SigLIP 2's own
+
+
+@dataclass(frozen=True)
+class _Sources:
+    meanings: list[Shares]
+    kinds: list[list[str]]
+    transfer: ClassSet | None = None
+    columns: dict[int, int] | None = None  # of the trusted classes, in `transfer`
+
+    def of(self, place: int) -> tuple[float, Shares, Shares]:
+        if self.transfer and self.columns and place in self.columns:
+            return self.transfer.sources.of(self.columns[place])
+        kinds = Counter(self.kinds[place])
+        return 0.0, [(name, n / kinds.total()) for name, n in kinds.most_common(SOURCES_SHOWN)], self.meanings[place]
+
+
+class VisionLanguage(Kind):
+    def __init__(self, model: Model, options: Options) -> None:
+        super().__init__(model, options)
+        self._refuse_attributes()
+        if options.vectors or (options.extractor and list(registry.parse(options.extractor)) != [registry.SIGLIP]):
+            raise ZslError("This model has its own networks. Leave out --model, or --extractor and --vectors.")
+        self._text = CachedText(options)
+        if not is_built(SiglipText.name) and (size := hub.missing_megabytes(hub.SIGLIP, hub.CONVNEXT, hub.MINILM)):
+            log.warning("The first run downloads %s MB of models. With --fast it needs only 270 MB.", f"{size:,}")
+        self._both = options.open(f"{registry.SIGLIP}+{registry.DEFAULT}", options.checkpoints)
+        if registry.SIGLIP in options.checkpoints:
+            raise ZslError("The default model needs the published SigLIP 2. Use other weights through `zsl train`.")
+        self.extractor = options.open(registry.SIGLIP, {})
+        self.second = options.open(registry.DEFAULT, options.checkpoints)
+
+    @property
+    def all_views(self) -> Extractor:
+        return self._both
+
+    @cached_property
+    def _imagenet(self) -> ImageNet:
+        return ImageNet(Model.load(FAST_FILE), replace(self.options, extractor=None))
+
+    def classes(self, specs: Sequence[ClassSpec] | None) -> ClassSet:
+        if not specs:
+            return self._vocabulary()
+        if blank := [spec.name for spec in specs if not _says_something(spec)]:
+            raise ZslError(f"There is no word in the class {quoted(blank)}. Name it, or add a description in brackets.")
+        vocabulary, constants = load_vocabulary(), self.model.constants
+        language = Language(specs, self._text.encode, vocabulary, LanguageWeights(**constants["language"]))
+        readings = language.readings
+        transfer, seen, columns = self._transfer(specs, readings)
+        kinds = [[vocabulary.names[word] for word in vocabulary.owners[it.kinds] if it.names] for it in readings]
+        background = self._mixture([Reading(kinds=language.unlisted)])
+        rejection = Background(background, **constants["rejection"])
+        if not all(reading.names for reading in readings):  # a class for the rest leaves nothing to reject
+            rejection = replace(rejection, threshold=-np.inf)
+        return ClassSet(
+            [spec.name for spec in specs],
+            [origin(place in columns) for place in range(len(specs))],
+            TwoViews(self._mixture(readings), transfer),
+            rejection,
+            self._adaptation(),
+            _Sources(list(map(_meaning, readings)), kinds, seen, columns),
+        )
+
+    def close(self) -> None:
+        super().close()
+        self._text.close()
+        if "_imagenet" in vars(self):
+            self._imagenet.close()
+
+    def _vocabulary(self) -> ClassSet:
+        vocabulary = load_vocabulary()
+        labels = vocabulary.words.labels
+        rows = np.split(np.arange(len(vocabulary.owners)), np.flatnonzero(np.diff(vocabulary.owners)) + 1)
+        readings = [Reading(kinds=rows[word]) for word in range(len(labels))]
+        # Every word is listed, so only a picture of nothing fits none.
+        blank = self._mixture([replace(readings[labels.index(BLANK)], kind_weight=2)])
+        return ClassSet(
+            labels,
+            [origin(False)] * len(labels),
+            TwoViews(self._mixture(readings), None),
+            Background(blank, 1, 0),
+            self._adaptation(),
+            _Sources([[("a word of the built-in vocabulary", 1.0)]] * len(labels), [[]] * len(labels)),
+            hierarchy=Hierarchy(vocabulary.parents, {labels.index(PERSON): labels.index(ANIMAL)}),
+        )
+
+    def _mixture(self, readings: Sequence[Reading]) -> Mixture:
+        shared = load_vocabulary().vectors
+        starts = len(shared) + np.cumsum([0, *(len(it.vectors) for it in readings)])
+        columns = [np.r_[it.kinds, start:stop] for it, start, stop in zip(readings, starts, starts[1:], strict=False)]
+        weights = [np.r_[np.full(len(it.kinds), it.kind_weight), it.weights] for it in readings]
+        rows = _LOGIT_SCALE * np.vstack([shared, *(it.vectors for it in readings)], dtype=np.float32)
+        sparse = np.concatenate(weights, dtype=np.float32), np.concatenate(columns), np.cumsum([0, *map(len, columns)])
+        return Mixture.of(rows, np.zeros(len(rows), np.float32), sparse, 1, 1)
+
+    def _transfer(
+        self, specs: Sequence[ClassSpec], readings: Sequence[Reading]
+    ) -> tuple[Transfer | None, ClassSet | None, dict[int, int]]:
+        """The second view, its own classes, and the place among those of each class that it is trusted on."""
+        places = [place for place, spec in enumerate(specs) if readings[place].names and self._imagenet.knows(spec)]
+        if not places:
+            return None, None, {}
+        seen = self._imagenet.classes([specs[place] for place in places])
+        columns = {place: column for column, place in enumerate(places) if seen.origins[column] == origin(True)}
+        if len(columns) < 2:
+            return None, seen, columns
+        assert isinstance(seen.scorer, Scorer) and isinstance(seen.rejection, BestRival)
+        trusted = np.array(list(columns)), np.array(list(columns.values()))
+        return Transfer(seen.scorer, seen.rejection, *trusted, **self.model.constants["transfer"]), seen, columns
+
+    def _adaptation(self) -> LocalAdaptation:
+        constants = self.model.constants
+        examples, folder = Local(**constants["examples"]), Pull(**constants["folder"])
+        return LocalAdaptation(examples, folder, constants["doubt"]["slack"], Schedule(**constants["schedule"]))
+
+
+def _meaning(reading: Reading) -> Shares:
+    if not reading.names:
+        return [("whatever the other classes do not cover", 1.0)]
+    shares = reading.weights.reshape(len(reading.names), -1).sum(axis=1) / reading.weights.sum()
+    return [(f'"{name}"', share) for name, share in zip(reading.names, shares.tolist(), strict=True)]
+
+
+def _says_something(spec: ClassSpec) -> bool:
+    """It has a letter, a digit or a symbol such as an emoji."""
+    return any(
+        unicodedata.category(c)[0] in "LNS" for c in phrase(" ".join([spec.name, *spec.synonyms, spec.description]))
+    )
