@@ -58,9 +58,14 @@ def by_set(data, measure):
 def names(data):
     def measure(it, name):
         photos, features, scorer = it.photos.tolist(), it.collection.features, it.classifier._classes.scorer
-        no_kinds = Model.load()
-        no_kinds.constants["language"]["kinds"] = 0
-        wordings = replace(Classifier(it.classes, model=no_kinds)._classes.scorer, transfer=None)
+
+        def language(**constants):
+            model = Model.load()
+            model.constants["language"] |= constants
+            return replace(Classifier(it.classes, model=model)._classes.scorer, transfer=None)(features)[1].argmax(
+                axis=1
+            )
+
         always = replace(scorer, transfer=scorer.transfer and replace(scorer.transfer, sure=2))
         found = {
             "SigLIP 2": siglip(photos, it.classes),
@@ -68,8 +73,9 @@ def names(data):
             "**Default**": it.plain,
             "`--exact`": Labelled(data, name, exact=True).plain,
             "SigLIP 2 in int8": siglip(photos, it.classes, exact=False),
-            "+ three wordings": wordings(features)[1].argmax(axis=1),
-            "+ kinds of broad names": replace(scorer, transfer=None)(features)[1].argmax(axis=1),
+            "+ three wordings": language(kinds=0, bare=0),
+            "+ specialist names bare": language(kinds=0),
+            "+ kinds of broad names": language(),
             "+ transfer, for every photo": always(features)[1].argmax(axis=1),
         }
         return {row: per_class_accuracy(it.labels, labels) for row, labels in found.items()} | {

@@ -21,6 +21,7 @@ STEP = 1.3
 GAIN = 0.3  # points, on average over the cases, that a step has to gain; less is noise
 EARNS = 0.1  # points that taking a term out has to cost, on some case's tuning part
 SHARES = {
+    "everyday",
     "match",
     "sure",
     "description",
@@ -48,6 +49,8 @@ NEUTRAL = {
     "damping": 1,
     "match": 2,
     "sure": 2,
+    "independence": 1,
+    "scores.precision": 1,
     "softening": 1,
     "ridge": 1e-3,
     "sharpness": 1,
@@ -61,7 +64,9 @@ MEASURES = {
         "language.description": "wordings",
         "language.rest": "rest",
         "language.match": "rest",
+        "scores": "calibration",
         "transfer": "names",
+        "transfer.independence": "calibration",
         "rejection": "rejection",
         "examples": "examples",
         "folder": "folders",
@@ -105,7 +110,7 @@ def study(constants, group, name, measure, baseline):
             if (name in SHARES and value > 1) or (found := change(value).mean(axis=0))[0] < gain[0] + GAIN:
                 break
             best, gain = value, found
-    without = change(NEUTRAL.get(name, 0))
+    without = change(NEUTRAL.get(f"{group}.{name}", NEUTRAL.get(name, 0)))
     worst = without[:, 0].argmin()
     cells = ["{:+.1f}, {:+.1f}".format(*it) for it in (without.mean(axis=0), without[worst])]
     return best, gain, [*cells, list(baseline)[worst] if without[worst, 0] <= -EARNS else "**earns nothing**"]

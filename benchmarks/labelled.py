@@ -90,6 +90,9 @@ def rejection(it):
 
 
 def calibration_error(it):
+    return expected_error(it.classifier.probabilities(it.photos.tolist()).max(axis=1), it.plain == it.labels)
+
+
+def expected_error(scores, right):
     """Expected calibration error over 15 equal bins."""
-    scores = np.array([prediction.score for prediction in it.classifier.predict(it.photos.tolist(), top=1)])
-    return abs(np.bincount((15 * scores).astype(int), scores - (it.plain == it.labels))).sum() / len(scores)
+    return abs(np.bincount((15 * scores).astype(int), scores - right)).sum() / len(scores)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from labelled import expected_error
 from photo_sets import HELD_OUT, TUNING, PhotoSet
 from wording_cases import imagenet_lists
 
@@ -16,6 +17,7 @@ from embeddings.wordnet import Flag
 from zsl_app import Collection, Features, Model, train_model
 from zsl_app.datasets.readers import read_dataset
 from zsl_app.glap.adaptation import Adaptation
+from zsl_app.glap.algebra import softmax
 from zsl_app.models import trained
 from zsl_app.models.imagenet import ImageNet
 from zsl_app.models.kind import Options
@@ -192,6 +194,15 @@ class DefaultMeasures(Learning):
     def wordings(self, constants):
         for case, specs in imagenet_lists(self.sets["imagenet"].classes).items():
             yield case, self._top1("imagenet", self.build(constants, specs))
+
+    def calibration(self, constants):
+        """Less the expected calibration error, in points."""
+
+        def error(name, photos, features, classes):
+            chances = softmax(classes.scorer(features)[1])
+            return name, np.full(2, -100 * expected_error(chances.max(axis=1), chances.argmax(axis=1) == photos.labels))
+
+        return paired(error(*case) for case in self.class_sets(constants))
 
     def rest(self, constants):
         """Top-1 with half the classes listed beside "other", which takes as many photos of other sets as they have."""

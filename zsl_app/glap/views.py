@@ -18,6 +18,7 @@ class Transfer:
     trusted: np.ndarray  # places in the list
     columns: np.ndarray  # the same classes' places in `scorer`
     weight: float
+    independence: float  # the views err on the same photos, so their sum counts for less
     sure: float  # from this probability on, the first view is left alone
 
     def wanted(self, scores: np.ndarray) -> np.ndarray:
@@ -28,7 +29,7 @@ class Transfer:
         # the subject is outside its crop or a name was mistaken, its evidence is flat and changes nothing.
         evidence = np.logaddexp(self.scorer(features)[1][:, self.columns], self.rivals.rival(features)[:, None])
         before = scores[:, self.trusted]
-        after = before + self.weight * evidence
+        after = self.independence * (before + self.weight * evidence)
         scores[:, self.trusted] = after + (log_sum_exp(before) - log_sum_exp(after))[:, None]
         return scores
 

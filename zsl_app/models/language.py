@@ -16,8 +16,10 @@ from zsl_app.glap.algebra import unit
 
 @dataclass(frozen=True)
 class LanguageWeights:
-    """Each of a name's templates weighs 1, and the rest is relative to that."""
+    """A name's templates weigh 1 on average, and the rest is relative to that."""
 
+    everyday: float  # names' mean cosine with the vocabulary's centre, below which a list is one of specialist names
+    bare: float  # the log-weight of the bare name against the other templates, for each unit below that
     synonym: float  # each of a synonym's templates
     description: float  # its share in each vector of the name
     match: float  # the cosine from which a name is taken for a word of the vocabulary
@@ -53,6 +55,7 @@ class Language:
         texts = list(dict.fromkeys(text for plan in plans for text in plan.texts()))
         self._vectors = dict(zip(texts, encode(texts), strict=True)) if texts else {}
         self._listed = {plan.names[0] for plan in plans if plan.names}
+        self._templates = self._template_weights()
         self.readings = [self._read(plan) for plan in plans]
         self.unlisted = self._share_vocabulary()
 
@@ -64,6 +67,14 @@ class Language:
         english = [common for text in (name, *synonyms) for common in self._vocabulary.common_names(text)]
         return _Plan(list(dict.fromkeys([name, *synonyms, *english])), description.lower(), wordings.negated(name))
 
+    def _template_weights(self) -> np.ndarray:
+        """A specialist's name, such as a species', stands alone in captions. An everyday word needs a sentence."""
+        centre = unit(self._vocabulary.vectors.mean(axis=0))
+        likeness = np.mean([self._vectors[name] @ centre for name in sorted(self._listed)] or [1])
+        weights = np.ones(len(wordings.TEMPLATES))
+        weights[0] = np.exp(self._weights.bare * max(0, self._weights.everyday - likeness))
+        return weights / weights.mean()
+
     def _read(self, plan: "_Plan") -> Reading:
         denied = self._words([plan.negated] if plan.negated else [])
         if not plan.names or denied or plan.negated in self._listed:
@@ -72,7 +83,7 @@ class Language:
         if plan.description:
             share = self._weights.description
             vectors = unit((1 - share) * vectors + share * self._vectors[plan.described()])
-        weights = np.where(np.arange(len(vectors)) < len(wordings.TEMPLATES), 1, self._weights.synonym)
+        weights = np.outer([1, *[self._weights.synonym] * (len(plan.names) - 1)], self._templates).ravel()
         return Reading(plan.names, vectors, weights, self._words(plan.names))
 
     def _words(self, names: Sequence[str]) -> list[int]:

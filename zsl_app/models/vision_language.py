@@ -126,7 +126,7 @@ class VisionLanguage(Kind):
         weights = [np.r_[np.full(len(it.kinds), it.kind_weight), it.weights] for it in readings]
         rows = _LOGIT_SCALE * np.vstack([shared, *(it.vectors for it in readings)], dtype=np.float32)
         sparse = np.concatenate(weights, dtype=np.float32), np.concatenate(columns), np.cumsum([0, *map(len, columns)])
-        return Mixture.of(rows, np.zeros(len(rows), np.float32), sparse, 1, 1)
+        return Mixture.of(rows, np.zeros(len(rows), np.float32), sparse, 1, self.model.constants["scores"]["precision"])
 
     def _transfer(
         self, specs: Sequence[ClassSpec], readings: Sequence[Reading]
