@@ -14,7 +14,7 @@ from zsl_common import tensors
 from zsl_common.files import WEIGHTS
 
 FILE, KIND, VERSION = WEIGHTS / "wordnet.safetensors", "zsl WordNet", 1
-PERSON = "n00007846"
+PERSON, ORGANISM = "n00007846", "n00004475"
 _PLURALS = (("s", ""), ("es", ""), ("ies", "y"), ("men", "man"), ("people", "person"))
 
 

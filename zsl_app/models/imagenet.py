@@ -13,7 +13,7 @@ import xxhash
 from embeddings.encoders import DEFAULT, Encoder, open_encoder
 from embeddings.names import identity
 from embeddings.senses import ClassSpec, Meaning, SenseWeights, meanings, sense_vectors
-from embeddings.wordnet import WordNet, load_wordnet
+from embeddings.wordnet import ORGANISM, Flag, WordNet, load_wordnet
 from extractors import registry
 from extractors.network import Network
 from zsl_app.glap import neighbours
@@ -84,6 +84,16 @@ class ImageNet(Kind):
             any(map(self.wordnet.senses, [*spellings, *words]))
             or any(map(self.encoder.knows, words))
             or any(all(map(self.wordnet.senses, parts)) for parts in compounds)
+        )
+
+    def has_creature(self, word: str) -> bool:
+        """Whether the word can mean an animal or a plant that has seen classes."""
+        living = self.wordnet.kinds(int(self.wordnet.from_ids([ORGANISM])[0]))
+        return any(
+            sense in living
+            and not self.wordnet.flags[sense] & Flag.PERSON
+            and (self.row_of[self.wordnet.kinds(sense)] >= 0).any()
+            for sense in self.wordnet.senses(word)
         )
 
     def close(self) -> None:

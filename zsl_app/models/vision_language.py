@@ -89,7 +89,10 @@ class VisionLanguage(Kind):
             rejection = replace(rejection, threshold=-np.inf)
         return ClassSet(
             [spec.name for spec in specs],
-            [origin(place in columns) for place in range(len(specs))],
+            [
+                seen.origins[columns[place]] if seen and place in columns else origin(False)
+                for place in range(len(specs))
+            ],
             TwoViews(self._mixture(readings), transfer),
             rejection,
             self._adaptation(),
@@ -136,7 +139,15 @@ class VisionLanguage(Kind):
         if not places:
             return None, None, {}
         seen = self._imagenet.classes([specs[place] for place in places])
-        columns = {place: column for column, place in enumerate(places) if seen.origins[column] == origin(True)}
+        # ImageNet lacks most species, yet builds them well from their kin. A head noun that the list repeats, as in
+        # "pine warbler" and "palm warbler", is surely meant as that creature, which "Maine coon" alone is not.
+        heads = [specs[place].texts()[0][0].rpartition(" ")[2] for place in places]
+        kin = {head for head, uses in Counter(heads).items() if uses > 1 and self._imagenet.has_creature(head)}
+        columns = {
+            place: column
+            for column, place in enumerate(places)
+            if seen.origins[column] == origin(True) or heads[column] in kin
+        }
         if len(columns) < 2:
             return None, seen, columns
         assert isinstance(seen.scorer, Scorer) and isinstance(seen.rejection, BestRival)
