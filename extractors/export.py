@@ -17,13 +17,12 @@ from zsl_common.tensors import save_arrays
 def export(backbone: Backbone, folder: Path) -> None:
     """Fill `folder` with what `Network` reads."""
     loaded = torch_models.load(backbone)
-    if backbone.int8:
-        rewrites.for_int8(loaded.module.body)
+    in_float = rewrites.for_int8(loaded.module.body) if backbone.int8 else []
     rewrites.vgg_dense_layers(loaded.module.body)
     example = torch.zeros(1, loaded.preprocessing.height, loaded.preprocessing.width, 3, dtype=torch.uint8)
     size = loaded.module(example).numel()
     try:
-        graphs.export(loaded.module, example, "pixels", folder, backbone.int8)
+        graphs.export(loaded.module, example, "pixels", folder, backbone.int8, in_float)
     except RuntimeError as error:
         reason = str(error).splitlines()[0]
         raise ZslError(f"{backbone.model} cannot be exported to ONNX ({reason}). Choose another model.") from error

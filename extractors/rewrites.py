@@ -21,14 +21,17 @@ class _Patches(torch.nn.Module):
         return (rows.reshape(-1, height // 2, width // 2, 4 * channels) @ self.weight + self.bias).permute(0, 3, 1, 2)
 
 
-def for_int8(model: torch.nn.Module) -> None:
+def for_int8(model: torch.nn.Module) -> list[str]:
+    """Rewrite it, and name the submodules that should stay in float32."""
     if isinstance(model, siglip.ImageTower):
         random = torch.Generator().manual_seed(0)
         noise = (2 * torch.rand(1, 3, side, side, generator=random) - 1 for side in (2, 7, 28, 112))
         images = [torch.nn.functional.interpolate(it, siglip.SIDE, mode="bilinear") for it in noise]
         siglip.prepare_for_int8(model, torch.cat(images))
-    else:
-        _convnext_for_int8(model)
+        # Its input lies in a few channels. On a plain background, all patches get the same error, and that adds up.
+        return ["layers.0"]
+    _convnext_for_int8(model)
+    return []
 
 
 @torch.no_grad()

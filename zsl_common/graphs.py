@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +28,23 @@ class RowScaled(torch.nn.Module):
         return (x / scale) @ self.weight * scale + self.bias
 
 
-def export(module: torch.nn.Module, example: torch.Tensor, name: str, folder: Path, weight_bits: int | None) -> None:
-    """Write `float32.onnx`, whose input is called `name`, and with `weight_bits` (7 or 8) `int8.onnx` as well."""
+def export(
+    module: torch.nn.Module,
+    example: torch.Tensor,
+    name: str,
+    folder: Path,
+    weight_bits: int | None,
+    in_float: Sequence[str] = (),
+) -> None:
+    """Write `float32.onnx`, whose input is called `name`, and with `weight_bits` (7 or 8) `int8.onnx` as well.
+
+    `in_float` are submodules that stay in float32 there.
+    """
     with tempfile.TemporaryDirectory(dir=folder) as scratch, warnings.catch_warnings(action="ignore"):
         graphs = [Path(scratch, "float32.onnx")]
         torch.onnx.export(module, (example,), graphs[0], input_names=[name], opset_version=20, dynamo=False)
         if weight_bits:
-            graphs.append(_quantise(graphs[0], Path(scratch, "int8.onnx"), weight_bits))
+            graphs.append(_quantise(graphs[0], Path(scratch, "int8.onnx"), weight_bits, in_float))
         for graph in graphs:
             onnx.session(graph, threads=1, prepack=False, save_as=folder / graph.name)
     if weight_bits == 8:  # seven bits cannot overflow
@@ -55,13 +66,22 @@ def write_probe(folder: Path) -> None:
     (folder / onnx.PROBE).write_bytes(model.SerializeToString())
 
 
-def _quantise(source: Path, target: Path, bits: int) -> Path:
+def _quantise(source: Path, target: Path, bits: int, in_float: Sequence[str]) -> Path:
+    from onnx import load
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
+    nodes = [node.name for node in load(source).graph.node] if in_float else []
+    kept = [node for node in nodes if any(f"/{module}/" in node for module in in_float)]
     logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
     try:
         quantize_dynamic(
-            source, target, ["MatMul"], per_channel=True, reduce_range=bits < 8, weight_type=QuantType.QInt8
+            source,
+            target,
+            ["MatMul"],
+            per_channel=True,
+            reduce_range=bits < 8,
+            weight_type=QuantType.QInt8,
+            nodes_to_exclude=kept,
         )
     finally:
         logging.disable(logging.NOTSET)
