@@ -64,9 +64,9 @@ def alternative(args):
 
     paths = sorted(path for path in args.photos.rglob("*") if path.is_file()) if args.photos.is_dir() else [args.photos]
     if paths[0].suffix == ".heic":
-        import pi_heif
+        import pillow_heif
 
-        pi_heif.register_heif_opener()
+        pillow_heif.register_heif_opener()
     with torch.inference_mode():
         run, transform = network(args)
         start = time.perf_counter()

@@ -3,6 +3,7 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from zsl_common.files import built, reading_built
 
 NAME = "minilm"
 SIZE = 384
-_MAX_TOKENS = 128
+_MAX_TOKENS, _BATCH_TOKENS = 128, 1024
 _UNKNOWN_TOKEN = 100
 
 
@@ -34,13 +35,18 @@ class SentenceEncoder:
             ids = [*ids[:-1][: _MAX_TOKENS - 1], ids[-1]]
             if any(map(str.isalnum, text)) and set(ids[1:-1]) - {_UNKNOWN_TOKEN}:
                 by_length[len(ids)].append((row, ids))
-        for length, group in by_length.items():
-            step = max(1, 1024 // length)
-            for start in range(0, len(group), step):
-                rows, batch = zip(*group[start : start + step], strict=True)
-                tokens = np.array(batch, np.int64)
-                feed = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}
-                vectors[list(rows)] = self._session.run(None, feed)[0].mean(axis=1)
+        steps = {length: max(1, _BATCH_TOKENS // length) for length in by_length}
+        batches = [it[start : start + steps[n]] for n, it in by_length.items() for start in range(0, len(it), steps[n])]
+        session = self._session if batches else None
+
+        def run(batch: list[tuple[int, list[int]]]) -> None:
+            assert session
+            tokens = np.array([ids for _, ids in batch], np.int64)
+            feed = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}
+            vectors[[row for row, _ in batch]] = session.run(None, feed)[0].mean(axis=1)
+
+        with ThreadPoolExecutor(2) as pool:  # not the session's own threads, which a forked process would lack
+            list(pool.map(run, batches))
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     def knows(self, word: str) -> bool:
@@ -64,7 +70,7 @@ class SentenceEncoder:
     @cached_property
     def _session(self) -> Any:
         with reading_built(self._folder):
-            return onnx.session(self._folder / "model.onnx", threads=2, prepack=False)
+            return onnx.session(self._folder / "model.onnx", threads=1, prepack=False)
 
 
 def _download(folder: Path) -> None:

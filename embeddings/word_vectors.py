@@ -21,6 +21,8 @@ PUBLISHED = {
     "cbow": f"{_GENSIM_DATA}/fasttext-wiki-news-subwords-300/fasttext-wiki-news-subwords-300.gz",
     "skipgram": "https://dl.fbaipublicfiles.com/fasttext/vectors-wiki/wiki.en.vec",
 }
+# From gensim's catalogue. fastText publishes none.
+CHECKSUMS = {"glove": "md5:29e9329ac2241937d55b852e8284e89b", "cbow": "md5:de2bb3a20c46ce65c9c131e1ad9a77af"}
 _HASHED_UP_TO = 1 << 28  # bytes
 
 
@@ -79,7 +81,12 @@ class WordVectors:
 
         download = None
         if url := PUBLISHED.get(self.source):
-            download = from_url(url, folder / Path(url).name, "get that file elsewhere and pass --vectors FILE")
+            download = from_url(
+                url,
+                folder / Path(url).name,
+                "get that file elsewhere and pass --vectors FILE",
+                CHECKSUMS.get(self.source),
+            )
         log.info("Converting the %s vectors (once).", self.source)
         path = download or Path(self.source)
         words, vectors = vector_files.read(path)

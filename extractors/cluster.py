@@ -67,6 +67,11 @@ def joined(address: str, device: str) -> Iterator[str]:
         ray.shutdown()
 
 
+def cores_for_each_gpu(nodes: Iterable[Mapping[str, float]]) -> int:
+    """What every node with GPUs can give each of them, since a worker has to fit on one node."""
+    return min(int(node.get("CPU", 0) // node["GPU"]) for node in nodes if node.get("GPU"))
+
+
 def compute(extractor: Extractor, device: str, paths: Iterable[str], store: Store) -> Iterator[tuple[int, int]]:
     """Store the features that `paths` lack, yielding counts of photos dealt with and photos computed."""
     import ray
@@ -77,7 +82,7 @@ def compute(extractor: Extractor, device: str, paths: Iterable[str], store: Stor
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     resources = ray.cluster_resources()
     workers = int(resources["GPU" if device == "cuda" else "CPU"])
-    cores = max(1, int(resources["CPU"]) // workers)
+    cores = cores_for_each_gpu([node["Resources"] for node in ray.nodes() if node["Alive"]]) if device == "cuda" else 1
     batch = 1024 if device == "cuda" else 16
     lookup, paths = Lookup(extractor, store, [device]), iter(paths)
 
@@ -99,7 +104,7 @@ def compute(extractor: Extractor, device: str, paths: Iterable[str], store: Stor
         blocks = -(-len(uncached) // batch)
         results = ray.data.from_items(list(uncached.values()), override_num_blocks=blocks).map_batches(
             Worker,
-            fn_constructor_args=(extractor.name, extractor.checkpoints, device, extractor.quality, cores),
+            fn_constructor_args=(extractor.name, extractor.checkpoints, device, extractor.quality, max(1, cores)),
             compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=min(workers, blocks)),
             batch_size=batch,
             num_cpus=cores,

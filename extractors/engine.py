@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
-import xxhash
 from PIL import Image
 
-from extractors import photos
+from extractors import identity, photos
 from extractors.photos import InMemory, Photo
 
 
@@ -40,8 +39,8 @@ def decode(job: Job, sides: Sequence[int | None]) -> tuple[Outcome, dict[int, Im
     outcome = Outcome()
     try:
         source = job.photo if isinstance(job.photo, InMemory) else photos.read(job.photo)
-        if isinstance(source, bytes):
-            outcome.digest = xxhash.xxh3_128_digest(source)
+        if isinstance(source, bytes) and source is not job.photo:
+            outcome.digest = identity.of_bytes(source)
         images = {side: photos.decode(source, side) for side in {sides[part] for part in job.parts}}
     except (photos.UnreadableError, OSError) as error:
         return Outcome(error=photos.reason(error)), {}

@@ -6,7 +6,9 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import numpy as np
 import xxhash
@@ -18,6 +20,7 @@ log = logging.getLogger("zsl")
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x7A736C66
+_REMOTE = ("nfs", "cifs", "smb", "afp", "webdav", "9p", "ceph", "lustre", "gpfs", "beegfs", "afs", "fuse.", "virtiofs")
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE extractors (id INTEGER PRIMARY KEY, key TEXT NOT NULL);
@@ -134,12 +137,12 @@ class FeatureCache:
             # Not by opening the file: closing any descriptor of it would drop this process's SQLite locks.
             if not (os.access(self._path, os.W_OK) and os.access(self._path.parent, os.W_OK)):
                 raise PermissionError(0, "it is read-only")
-            return self._connect("")
+            return self._connect(self._path)
         except (OSError, sqlite3.OperationalError) as error:
             if self._required or not self._path.exists():
                 raise
             self._fail(error)
-            return self._connect("?immutable=1")
+            return self._connect(f"{_uri(self._path)}?immutable=1")
 
     def _create(self) -> None:
         from filelock import FileLock
@@ -151,17 +154,19 @@ class FeatureCache:
                 draft.touch(0o600)
                 db = sqlite3.connect(draft)
                 settings = "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY;"
-                db.executescript(f"{settings} {_SCHEMA} PRAGMA journal_mode = WAL;")
+                db.executescript(settings + _SCHEMA + "PRAGMA journal_mode = WAL;" * (not _is_remote(draft.parent)))
                 db.close()
                 draft.rename(self._path)
 
-    def _connect(self, options: str) -> sqlite3.Connection:
-        db = sqlite3.connect(self._path.as_uri() + options, uri=True, timeout=60, check_same_thread=False)
+    def _connect(self, place: Path | str) -> sqlite3.Connection:
+        db = sqlite3.connect(place, uri=isinstance(place, str), timeout=60, check_same_thread=False)
         try:
             if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise sqlite3.DatabaseError("not a feature cache")
             if db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
                 raise ZslError("is from a newer zsl and was left as it is. Upgrade zsl, or set ZSL_CACHE_DIR elsewhere")
+            if isinstance(place, Path) and _is_remote(place.parent):  # WAL shares memory, which machines cannot
+                db.execute("PRAGMA journal_mode = TRUNCATE")
             db.execute("PRAGMA synchronous = NORMAL")
         except BaseException:
             db.close()
@@ -195,6 +200,22 @@ class FeatureCache:
         if not self._warned:
             log.warning("%s", message)
         self._warned = True
+
+
+def _uri(path: PurePath) -> str:
+    """With no host, which SQLite refuses: a Windows share stays in the path."""
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{text}" if text.startswith("/") else f"file:///{text}"
+
+
+@cache
+def _is_remote(folder: Path) -> bool:
+    import psutil
+
+    place = folder.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if place.is_relative_to(mount.mountpoint)]
+    mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return not mount or mount.fstype.lower().startswith(_REMOTE) or "remote" in mount.opts.split(",")
 
 
 def _number(data: bytes) -> int:

@@ -14,7 +14,7 @@ from zsl_common.tensors import map_array
 
 log = logging.getLogger("zsl")
 
-BUILD_VERSION = 1  # raise it when `export` writes something else
+BUILD_VERSION = 2  # raise it when `export` writes something else
 PIXELS_VERSION = 1  # raise it when the loader or the preprocessing gives other pixels
 
 

@@ -11,17 +11,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
-InMemory = Image.Image | np.ndarray
+from extractors.formats import MAX_PIXELS, UnreadableError, boxes, check_size, jpeg, tones, too_large
+
+InMemory = Image.Image | np.ndarray | bytes | UnreadableError  # the last for one that could not be taken
 Photo = str | os.PathLike[str] | InMemory
 
-MAX_PIXELS = 250_000_000
 MAX_BYTES = 1 << 30
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_RAW_STARTS = (b"FUJIFILMCCD-RAW", b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"\0MRM")  # the rest look like TIFFs
+_JXL_STARTS = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 
 # Pillow's own, lower limit is process-wide and refuses a 200 MP phone photo before a reduced decode can help.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # editors write megabytes of history into one
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg|Png)ImagePlugin")  # damaged metadata, on usable photos
 
@@ -36,10 +41,6 @@ _UPRIGHT = {
 }
 _HUGE = 30_000_000  # pixels; such photos are decoded one at a time, so memory does not multiply with the cores
 _one_huge_photo = threading.Lock()
-
-
-class UnreadableError(Exception):
-    """This photo cannot be used; the message says why. The run goes on."""
 
 
 def check_file(path: str | os.PathLike[str]) -> None:
@@ -67,38 +68,42 @@ def reason(error: Exception) -> str:
     return str(error)
 
 
-def decode(source: bytes | Image.Image | np.ndarray, side: int | None = None) -> Image.Image:
+def decode(source: InMemory, side: int | None = None) -> Image.Image:
     """Decode to RGB. With `side`, a large photo is reduced on the way, keeping its shorter side at least that long."""
     try:
-        if isinstance(source, bytes):
-            image = _open(source)
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if side:
-                image.draft(None, (side, side))
-        else:
-            image = source if isinstance(source, Image.Image) else _from_array(source)
-        with _one_huge_photo if image.width * image.height > _HUGE else nullcontext():
-            image.load()
-            turn, profile = _orientation(image), image.info.get("icc_profile")
-            image = _to_8_bits(image)
-            if side and (factor := min(image.size) // side) > 1:
-                image = image.reduce(factor)
-        image = _to_srgb(image, profile)
-        return image if turn is None else image.transpose(turn)
+        if isinstance(source, UnreadableError):
+            raise source
+        if not isinstance(source, bytes):
+            return _finish(source if isinstance(source, Image.Image) else _from_array(source), side)
+        try:
+            return _from_bytes(source, side)
+        except OSError:
+            if source.startswith(b"\xff\xd8") and (whole := jpeg.completed(source)):
+                return _from_bytes(whole, side)
+            raise
     except UnreadableError:
         raise
     except UnidentifiedImageError:
         raise UnreadableError(
-            "not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC image, or its header is damaged"
+            "not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF, HEIC, JPEG XL or RAW image, or its header is damaged"
         ) from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise UnreadableError(f"over the limit of {MAX_PIXELS // 10**6} megapixels; save a smaller copy") from None
+        raise too_large() from None
     except Exception as error:  # each decoder has its own exceptions, and none may end the run
         raise UnreadableError(f"damaged image: {' '.join(str(error).split()) or type(error).__name__}") from error
 
 
-def _open(data: bytes) -> Image.Image:
+def is_raw(data: bytes) -> bool:
+    if data.startswith(_RAW_STARTS) or data[4:12] == b"ftypcrx " or data[6:14] == b"HEAPCCDR":
+        return True
+    if not data.startswith(TIFF_STARTS):
+        return False
+    from extractors.formats import tiff
+
+    return data[8:12] in {b"CR\2\0", b"IIII"} or tiff.is_raw(tiff.first_page(data))
+
+
+def open_with_pillow(data: bytes) -> Image.Image:
     # Naming the formats keeps out EPS, which would start Ghostscript.
     if data[4:8] == b"ftyp":
         _register_heic()
@@ -106,17 +111,61 @@ def _open(data: bytes) -> Image.Image:
     else:
         Image.preinit()
         formats = ["JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF"]
-    return Image.open(io.BytesIO(data), formats=formats)
+    image = Image.open(io.BytesIO(data), formats=formats)
+    check_size(*image.size)
+    return image
+
+
+def _from_bytes(data: bytes, side: int | None) -> Image.Image:
+    """Each of the other libraries is imported only for a file that needs it."""
+    if len(data) > MAX_BYTES:
+        raise UnreadableError("the file is over the limit of 1 GiB; save a smaller copy")
+    if is_raw(data):
+        from extractors.formats import raw
+
+        return _finish(raw.decode(data, side), side)
+    if data.startswith(_JXL_STARTS):
+        from extractors.formats import jxl
+
+        return _finish(jxl.decode(data), side)
+    if data.startswith(TIFF_STARTS):
+        from extractors.formats import tiff
+
+        if tiff.is_deep(page := tiff.first_page(data)):
+            return _finish(tiff.decode(page), side)
+    image = open_with_pillow(data)
+    if side:
+        image.draft(None, (side, side))
+    if data[4:8] != b"ftyp":
+        return _finish(image, side)
+    box = boxes.crop(data, *image.size) if image.format == "AVIF" else None  # libheif crops a HEIC itself
+    return _finish(image, side, box, boxes.hdr_transfer(data))
+
+
+def _finish(
+    image: Image.Image, side: int | None, box: tuple[int, int, int, int] | None = None, hdr: int | None = None
+) -> Image.Image:
+    with _one_huge_photo if image.width * image.height > _HUGE else nullcontext():
+        image.load()
+        turn, profile = _orientation(image), image.info.get("icc_profile")
+        image = _to_8_bits(image.crop(box) if box else image)
+        if side and (factor := min(image.size) // side) > 1:
+            image = image.reduce(factor)
+    image = tones.from_hdr(_to_srgb(image, None), hdr) if hdr else _to_srgb(image, profile)
+    if getattr(image, "n_frames", 1) > 1:  # it is still tied to its file
+        image = image.copy()
+    return image if turn is None else image.transpose(turn)
 
 
 @cache
 def _register_heic() -> None:
-    import pi_heif
+    import pillow_heif
 
-    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
+    array = array[..., 0] if array.shape[2:] == (1,) else array
     if array.dtype.kind == "f" and array.size and 0 <= array.min() <= array.max() <= 1:
         array = (array * 255).round().astype(np.uint8)
     if array.dtype != np.uint8 or not array.size or array.ndim < 2 or array.shape[2:] not in {(), (3,), (4,)}:
@@ -138,11 +187,7 @@ def _orientation(image: Image.Image) -> Image.Transpose | None:
 def _to_8_bits(image: Image.Image) -> Image.Image:
     """To L, RGB, RGBA or CMYK. Pillow's own conversion would clip 16-bit grey to white."""
     if image.mode[0] in "IF":
-        levels = np.asarray(image)
-        brightest = np.nanmax(levels)
-        depths = (1, 255, 4095, 65535)[image.mode != "F" :]  # many cameras store 12 bits in 16
-        white = next((level for level in depths if level >= brightest), brightest)
-        return Image.fromarray(np.nan_to_num(levels * np.float32(255 / white)).clip(0, 255).round().astype(np.uint8))
+        return tones.from_levels(np.asarray(image))
     if image.has_transparency_data:
         return image if image.mode == "RGBA" else image.convert("RGBA")
     return image if image.mode in {"L", "RGB", "CMYK"} else image.convert("L" if image.mode == "1" else "RGB")

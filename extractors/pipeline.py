@@ -1,6 +1,7 @@
 """The one extraction pipeline: look each photo up, compute what is missing, and deliver in order."""
 
 import itertools
+import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,12 +11,12 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from extractors import devices, photos, registry
+from extractors import devices, identity, photos, registry
 from extractors.cpu import CpuEngine, usable_cores
 from extractors.engine import Engine, Job, Outcome
 from extractors.network import Network
 from extractors.photos import InMemory, Photo
-from zsl_common.files import StrPath, file_digest
+from zsl_common.files import StrPath
 
 # "fast" is int8 or float16 where accuracy holds; "exact" is float32 without reduced-size decoding.
 Quality = Literal["fast", "float32", "exact"]
@@ -37,9 +38,11 @@ class Batch:
     errors: list[str | None]
     features: np.ndarray  # one row for each photo without an error
     computed: int  # photos that went through a network
+    digests: list[bytes | None] = field(default_factory=list)  # of those rows' files, straight from the pipeline
 
     @classmethod
-    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+    def joined(cls, pieces: Iterable["Batch"], size: int) -> "Batch":
+        batches = [cls([], [], np.empty((0, size), np.float32), 0), *pieces]
         return cls(
             [photo for batch in batches for photo in batch.photos],
             [error for batch in batches for error in batch.errors],
@@ -85,18 +88,23 @@ class Extractor:
         self.networks = [Network(backbone) for backbone in parts.values()]
         self.size = sum(network.size for network in self.networks)
         self._engines: dict[tuple[str, int], Engine] = {}
+        self._process = os.getpid()
 
     def keys(self, device: str) -> list[str]:
         """Each part's cache key, as computed on `device`."""
         parts = zip(self.networks, self._precisions(device), strict=True)
         return [network.cache_key(precision, reduced=self.quality != "exact") for network, precision in parts]
 
-    def stream(self, inputs: Iterable[Photo], store: Store | None = None) -> Iterator[Batch]:
-        """Every photo once, in the order given, in memory that does not grow with their number."""
+    def stream(self, inputs: Iterable[Photo | None], store: Store | None = None) -> Iterator[Batch]:
+        """Every photo once, in the order given, in memory that does not grow with their number.
+
+        A None among the inputs says that the next may be long in coming, so all before it are delivered first.
+        """
         return _Run(self, inputs, store).batches()
 
     def engine(self, device: str, *, alone: bool = False) -> Engine:
         """The engine for `device`, started on first use and kept. A photo `alone` needs no count of the cores."""
+        self._leave_to_parent()
         cores = 1 if alone and not self._engines else self._cores or usable_cores()
         if (device, cores) not in self._engines:
             self.close()
@@ -116,8 +124,14 @@ class Extractor:
 
     def close(self) -> None:
         """Free the networks and the workers. They start again if they are needed."""
+        self._leave_to_parent()
         while self._engines:
             self._engines.popitem()[1].close()
+
+    def _leave_to_parent(self) -> None:
+        """A forked process inherits the engines without their threads, and would wait for those for ever."""
+        if self._process != os.getpid():
+            self._engines, self._process = {}, os.getpid()
 
     def _precisions(self, device: str) -> list[str]:
         if self.quality != "fast":
@@ -138,7 +152,7 @@ class Lookup:
         if self._store and not isinstance(photo, InMemory):
             try:
                 photos.check_file(photo)
-                outcome.digest = file_digest(photo)
+                outcome.digest, first = identity.of_file(photo)
             except (photos.UnreadableError, OSError) as error:
                 return Outcome(error=photos.reason(error)), []
             for part, keys in enumerate(self._keys):
@@ -146,12 +160,25 @@ class Lookup:
                     if (feature := self._store.get(key, outcome.digest)) is not None:
                         outcome.features[part] = feature
                         break
+            if first != outcome.digest and len(outcome.features) < len(self._keys):
+                self._carry_over(photo, first, outcome)
         return outcome, [part for part in range(len(self._keys)) if part not in outcome.features]
+
+    def _carry_over(self, photo: StrPath, first: bytes, outcome: Outcome) -> None:
+        """Features that are stored under the photo's `first` hash; see `identity`."""
+        assert self._store and outcome.digest
+        keys = ((part, key) for part, keys in enumerate(self._keys) for key in keys if part not in outcome.features)
+        found = [(part, key, feature) for part, key in keys if (feature := self._store.get(key, first)) is not None]
+        if found and identity.was_read_the_same(photo):
+            self._store.put([(key, outcome.digest, feature) for _, key, feature in found])
+            outcome.features |= {part: feature for part, _, feature in found}
 
 
 class _Run:
-    def __init__(self, extractor: Extractor, inputs: Iterable[Photo], store: Store | None) -> None:
-        self.extractor, self.inputs, self.store = extractor, iter(inputs), store
+    def __init__(self, extractor: Extractor, inputs: Iterable[Photo | None], store: Store | None) -> None:
+        self.extractor, self.source, self.store = extractor, iter(inputs), store
+        self.inputs: Iterator[Photo] = iter(())  # up to the next pause
+        self.is_over = False
         self.gpu = devices.likely_gpu() if extractor.device == "auto" else None
         self.device = "cpu" if extractor.device == "auto" else extractor.device
         self.lookup = Lookup(extractor, store, [self.device, *filter(None, [self.gpu])])
@@ -163,6 +190,18 @@ class _Run:
         self.computing = 0
 
     def batches(self) -> Iterator[Batch]:
+        while not self.is_over:
+            self.inputs = self._until_pause()
+            yield from self._drain()
+
+    def _until_pause(self) -> Iterator[Photo]:
+        for photo in self.source:
+            if photo is None:
+                return
+            yield photo
+        self.is_over = True
+
+    def _drain(self) -> Iterator[Batch]:
         done: list[_Item] = []
         deadline = time.monotonic() + _PATIENCE
         while self._refill():
@@ -200,7 +239,7 @@ class _Run:
         self.ahead.extend(itertools.islice(self.inputs, 1))
         if self.gpu and self.ahead and self._repays_gpu() and devices.usable(self.gpu):
             self.device = self.gpu
-        return self.extractor.engine(self.device, alone=not self.ahead)
+        return self.extractor.engine(self.device, alone=self.is_over and not self.ahead)
 
     def _repays_gpu(self) -> bool:
         enough = devices.PHOTOS_PER_CORE_TO_REPAY_GPU * usable_cores()
@@ -245,5 +284,5 @@ class _Run:
         parts = range(len(self.extractor.networks))
         pieces = [item.outcome.features[part] for item in good for part in parts]
         features = np.concatenate([np.empty(0, np.float32), *pieces]).reshape(len(good), self.extractor.size)
-        errors = [item.outcome.error for item in items]
-        return Batch([item.photo for item in items], errors, features, sum(bool(item.missing) for item in good))
+        errors, computed = [item.outcome.error for item in items], sum(bool(item.missing) for item in good)
+        return Batch([item.photo for item in items], errors, features, computed, [item.outcome.digest for item in good])

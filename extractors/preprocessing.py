@@ -1,9 +1,10 @@
 """A backbone's documented resize and crop, done as one resampling of just the part that is kept."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 Box = tuple[float, float, float, float]
 
@@ -52,12 +53,16 @@ class Preprocessing:
             else:
                 height = int(width * image.height / image.width)
         left, top = round((width - self.width) / 2), round((height - self.height) / 2)
-        return image, (
+        box = (
             left * image.width / width,
             top * image.height / height,
             (left + self.width) * image.width / width,
             (top + self.height) * image.height / height,
         )
+        if (margin := math.ceil(max(-box[0], -box[1], box[2] - image.width, box[3] - image.height) - 1e-6)) <= 0:
+            return image, box
+        # With a crop_pct over 1, the crop is larger than the photo, and torchvision fills it out with black.
+        return ImageOps.expand(image, margin), (box[0] + margin, box[1] + margin, box[2] + margin, box[3] + margin)
 
     def resize(self, image: Image.Image, box: Box) -> Image.Image:
         return image.resize((self.width, self.height), Image.Resampling[self.interpolation.upper()], box)
@@ -75,7 +80,7 @@ def _folded(image: Image.Image) -> Image.Image:
     strips = round((long / short / (1 - _OVERLAP)) ** 0.5)
     length = long / (strips - (strips - 1) * _OVERLAP)
     order = 1 if image.width > image.height else -1
-    page = Image.new("RGB", (int(length), short * strips)[::order])
+    page = Image.new("RGB", [int(length), short * strips][::order])
     for strip in range(strips):
         x, y = (-int(strip * length * (1 - _OVERLAP)), strip * short)[::order]
         page.paste(image, (x, y))

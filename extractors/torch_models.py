@@ -53,14 +53,13 @@ def load(backbone: Backbone) -> Loaded:
             digest.update(name.encode())
             digest.update(tensor.contiguous().numpy().tobytes())
 
-    subset = timm.data.infer_imagenet_subset(config) if isinstance(head, torch.nn.Linear) else None
+    subset = timm.data.infer_imagenet_subset(config) if head is not None and config.get("num_classes") else None
     ids = timm.data.ImageNetInfo(subset).label_names() if subset else []
     classifier = None
     if ids and backbone.layer == "logits":  # the features are the classifier's outputs already
         classifier = np.eye(len(ids), dtype=np.float32), np.zeros(len(ids), np.float32)
     elif ids:
-        bias = torch.zeros(len(ids)) if head.bias is None else head.bias
-        classifier = head.weight.detach().numpy(), bias.detach().numpy()
+        classifier = _affine(head if isinstance(head, tuple) else (head,))
 
     if backbone.library == "torchvision":
         model.fc = torch.nn.Identity()
@@ -70,6 +69,20 @@ def load(backbone: Backbone) -> Loaded:
     preprocessing = Preprocessing(width, height, config["crop_pct"], config["crop_mode"], config["interpolation"])
     module = Normalised(model, config).eval().requires_grad_(False)
     return Loaded(module, preprocessing, digest.hexdigest(), classifier, ids)
+
+
+@torch.no_grad()
+def _affine(heads: tuple[torch.nn.Module, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and biases of a classifier: a linear layer, a 1 x 1 convolution or, for distilled models, the mean of
+    two, each perhaps with a batch norm."""
+    if len(heads) == 1 and isinstance(head := heads[0], torch.nn.Linear | torch.nn.Conv2d):
+        bias = torch.zeros(len(head.weight)) if head.bias is None else head.bias
+        return head.weight.detach().flatten(1).numpy(), bias.detach().numpy()
+    size = next(layer.in_features for layer in heads[0].modules() if isinstance(layer, torch.nn.Linear))
+    outputs = torch.stack([head.eval()(torch.vstack([torch.zeros(size), torch.eye(size)])) for head in heads]).mean(
+        dim=0
+    )
+    return (outputs[1:] - outputs[0]).T.contiguous().numpy(), outputs[0].numpy()
 
 
 def _from_timm(backbone: Backbone) -> tuple[Any, dict[str, Any], Any]:
@@ -94,9 +107,9 @@ def _from_torchvision(backbone: Backbone) -> tuple[Any, dict[str, Any], Any]:
     weights = torchvision.models.get_model_weights(backbone.model).IMAGENET1K_V1
 
     def download(folder: Path) -> None:
-        downloads.from_url(
-            weights.url, folder / "weights.pth", "get that file elsewhere and pass --checkpoint goog=FILE"
-        )
+        checksum = "sha256:" + Path(weights.url).stem.rpartition("-")[2]  # torchvision names its files so
+        remedy = "get that file elsewhere and pass --checkpoint goog=FILE"
+        downloads.from_url(weights.url, folder / "weights.pth", remedy, checksum)
 
     path = backbone.checkpoint or built(f"{backbone.model}-download", download) / "weights.pth"
     # torchvision turns `transform_input` on only for its own download, yet these weights always need it.

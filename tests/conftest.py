@@ -100,3 +100,17 @@ def weights(library, path):
             torch.nn.init.kaiming_normal_(parameter)
     torch.save(model.state_dict(), path)
     return model.eval()
+
+
+def mutations(data, count):
+    """Seeded damage: bytes cut out, repeated, overwritten or put in."""
+    random = np.random.default_rng(0)
+    pieces = [b'"', b"\n", b"\r", b",", b";", b"\t", b" ", b"\0", b"\xff\xfe", b"9" * 12, b"1e999", b"-", b"("]
+    for _ in range(count):
+        changed = data
+        for _ in range(random.integers(1, 4)):
+            start = int(len(changed) * random.random() ** 2)
+            stop = start + random.choice([0, 1, 5, 50, 5000])
+            middle = [b"", random.bytes(2), changed[start:stop] * 2, pieces[random.integers(len(pieces))]]
+            changed = changed[:start] + middle[random.integers(4)] + changed[stop:]
+        yield changed

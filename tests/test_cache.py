@@ -6,9 +6,11 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import scipy.io
 from conftest import CAT, CLASSES, ROOT, SMALL, command, predict, refusal, views, zsl
@@ -147,3 +149,25 @@ def test_privacy_info_and_pruning(photos):
 def test_a_format_1_cache_opens():
     shutil.copy(ROOT / "tests/data/features-v1.sqlite", feature_cache.location())
     assert computed(CAT) == 0
+
+
+def test_a_network_drive_gets_no_write_ahead_log(monkeypatch):
+    def mode():
+        with closing(sqlite3.connect(feature_cache.location())) as db:
+            return db.execute("PRAGMA journal_mode").fetchone()[0]
+
+    computed(CAT)
+    assert mode() == "wal"
+    drive = SimpleNamespace(mountpoint=str(feature_cache.location().parent), fstype="nfs4", opts="rw")
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all, real=psutil.disk_partitions: [*real(all), drive])
+    monkeypatch.setattr(feature_cache, "_is_remote", feature_cache._is_remote.__wrapped__)
+    assert computed(CAT) == 0
+    assert mode() != "wal"
+
+
+def test_a_windows_share_has_no_host_in_its_uri():
+    paths = (r"\\nas\me\a b.db", r"C:\me\a?.db")
+    assert [feature_cache._uri(PureWindowsPath(it)) for it in paths] == [
+        "file:////nas/me/a%20b.db",
+        "file:///C:/me/a%3F.db",
+    ]

@@ -9,7 +9,7 @@ import torchvision
 from conftest import CAT, SAMPLES, SMALL, cosines, weights
 from PIL import Image
 
-from extractors import devices, gpu, pipeline, registry
+from extractors import cluster, devices, gpu, pipeline, registry, torch_models
 from extractors.engine import Job
 from extractors.preprocessing import Preprocessing
 from zsl_app import Features, ZslError
@@ -52,6 +52,29 @@ def test_reduced_decoding_changes_little_and_exact_skips_it():
     reduced, full = (Features(exact=exact).extract("large.jpg")[1] for exact in (False, True))
     assert cosines(reduced, full)[0] > 0.99
     assert not np.array_equal(reduced, full)
+
+
+@pytest.mark.parametrize("name", ["resnetv2_50.a1h_in1k", "dla34.in1k", "levit_128s.fb_dist_in1k"])
+def test_any_kind_of_classifier_gives_the_models_own_logits(name):
+    model = weights(name, "seeded.pth")
+    loaded = torch_models.load(registry.Backbone(name, checkpoint=Path("seeded.pth")))
+    images, (weight, bias) = torch.randn(2, 3, 224, 224), loaded.classifier
+    with torch.no_grad():
+        expected = model(images).numpy()
+    np.testing.assert_allclose(
+        loaded.module.body(images).numpy() @ weight.T + bias, expected, atol=1e-3 * expected.std()
+    )
+
+
+def test_a_crop_larger_than_the_photo_is_filled_out_as_timm_does():
+    image = Image.open(CAT).resize((300, 280))
+    transform = timm.data.create_transform(224, crop_pct=1.15, interpolation="bicubic", normalize=False)
+    found = Preprocessing(224, 224, 1.15, "center", "bicubic").pixels(image)
+    assert abs(found.astype(int) - transform(image).permute(1, 2, 0).numpy()).mean() < 1
+
+
+def test_a_ray_worker_fits_on_every_node_with_a_gpu():
+    assert cluster.cores_for_each_gpu([{"CPU": 96}, {"CPU": 8, "GPU": 2}, {"CPU": 32, "GPU": 4}]) == 4
 
 
 @pytest.mark.parametrize("mode", ["center", "squash"])

@@ -10,7 +10,7 @@ from conftest import CAT, ROOT
 from PIL import Image, ImageCms, ImageOps
 
 from extractors import photos
-from extractors.folders import find_photos
+from extractors.folders import Search, class_folders, find_photos
 
 ORIGINAL = Image.open(CAT).convert("RGB")
 
@@ -115,3 +115,27 @@ def test_folders_are_walked_in_order_once():
     Path("p/a b/loop").symlink_to("..")
     Path("p/self").symlink_to("self")
     assert list(find_photos(["p", "p/a b"])) == wanted
+
+
+def test_whatever_is_passed_over_is_counted_by_kind():
+    skipped = ["p/a.MOV", "p/b.mp4", "p/c.pdf", "p/a.jpg.xmp", "p/@Recycle/d.jpg", "p/sent/.nomedia", "p/sent/e.jpg"]
+    for name in [*skipped, "p/a.jpg", "p/f.CR3", "p/g.jxl", "p/._a.jpg"]:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+    search = Search()
+    assert list(search("p")) == ["p/a.jpg", "p/f.CR3", "p/g.jxl"]
+    assert search.passed_over() == (
+        "Passed over: 2 videos (.mov .mp4), 1 hidden file, 1 hidden or system folder, 1 sidecar (.xmp), "
+        "1 other file (.pdf), 1 folder marked .nomedia."
+    )
+    assert list(find_photos(["p/sent"])) == ["p/sent/e.jpg"]
+    assert class_folders(Path("p")) == {}
+
+
+def test_a_drive_without_inodes_is_searched(monkeypatch):
+    for name in ("p/a/1.jpg", "p/b/2.jpg"):
+        Path(name).parent.mkdir(parents=True)
+        Path(name).touch()
+    real = os.stat
+    monkeypatch.setattr(os, "stat", lambda *a, **k: os.stat_result((real(*a, **k)[0], 0, *real(*a, **k)[2:])))
+    assert list(find_photos(["p"])) == ["p/a/1.jpg", "p/b/2.jpg"]

@@ -75,7 +75,7 @@ def test_each_bad_file_gets_its_own_row(photos):
         ([CAT, "--classes", "cat,???"], "no word in the class '???'"),
         ([CAT, "--top", "0"], "at least 1"),
         ([CAT, "--classes-file", "gone.txt"], "Cannot read gone.txt"),
-        ([CAT, "-o", CAT], "name of a photo"),
+        ([CAT, "-o", CAT], "an input of this run"),
         ([CAT, "-o", "gone/labels.csv"], "does not exist"),
         ([CAT, "--model", CAT], "not a zsl model"),
         ([CAT, "--classes", "cat", "--examples", CAT.parent], "no example photos"),

@@ -143,5 +143,6 @@ def test_the_manuals_kind_of_model(manual, monkeypatch):
 def test_the_manuals_output(manual, monkeypatch):
     monkeypatch.setitem(OUTPUTS, "--counts", Output("example_2:Counts", "FILE", "photos a class"))
     monkeypatch.setattr("logging.Logger.manager.loggerDict", {})  # the command sets up its own logger
+    monkeypatch.setattr("signal.signal", lambda *_: None)
     assert predict.main([str(CAT), "--classes", "cat,dog", "--counts", "counts.json", "-o", "rows.csv"]) == 0
     assert Path("counts.json").read_text() == '{"cat": 1}'

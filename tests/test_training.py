@@ -80,6 +80,14 @@ def test_updating_matches_training_afresh(zoo):
     np.testing.assert_array_equal(online.blocks["attributes"], afresh.blocks["attributes"])
 
 
+def test_an_update_counts_no_photo_twice(zoo):
+    model = train_model("zoo", extractor=SMALL)
+    model.save("model")
+    views("cat", Path("zoo/cat"), 1, seed=7)
+    assert "50 of the photos are in the model already" in zsl("train", "zoo", "--update", "model", "-o", "model").stderr
+    assert update_model(Model.load("model"), "zoo").statistics.counts.sum() == model.statistics.counts.sum() + 1
+
+
 def test_new_classes_by_row_or_by_name(zoo):
     shutil.move("zoo/cat negative", "test")
     known = sheet("known.csv", set(CLASSES) - {"cat negative"})

@@ -26,13 +26,36 @@ def cache_dir() -> Path:
     return platformdirs.user_cache_path("zsl", appauthor=False)
 
 
-def file_digest(path: StrPath) -> bytes:
-    """A 128-bit hash of a file's content, read in constant memory."""
+def file_digest(path: StrPath, head: bytearray | None = None) -> bytes:
+    """A 128-bit hash of a file's content, read in constant memory. `head` is filled with its first bytes."""
     digest = xxhash.xxh3_128()
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much as hashing a small photo)
-        while block := file.read(1 << 18):
+        block = file.read(1 << 18)
+        if head:
+            head[:] = block[: len(head)]
+        while block:
             digest.update(block)
+            block = file.read(1 << 18)
     return digest.digest()
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def is_stream(path: StrPath) -> bool:
+    """A pipe, a device, or an open descriptor such as /dev/stdout, even where a shell has pointed that at a file."""
+    place = Path(path)
+    if not place.exists():
+        return False
+    while not (
+        is_descriptor := place.parent.resolve().match("/proc/*/fd") or place.parent.resolve() == Path("/dev/fd")
+    ):
+        if not place.is_symlink():
+            break
+        place = place.parent / place.readlink()
+    return is_descriptor or not (place.is_file() or place.is_dir())
 
 
 def check_writable(path: StrPath) -> None:
@@ -48,17 +71,19 @@ def check_writable(path: StrPath) -> None:
 
 @contextmanager
 def atomic(path: StrPath) -> Iterator[Path]:
-    """Yield a path to write; it takes the place of `path` only if the block succeeds."""
+    """Yield a path to write; it takes the place of `path`, or is appended to a stream, only if the block succeeds."""
     check_writable(path)
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
-        yield Path(path)
+    if is_stream(path):
+        with tempfile.TemporaryDirectory() as folder:
+            yield (draft := Path(folder, Path(path).name))
+            with draft.open("rb") as source, Path(path).open("ab") as stream:
+                shutil.copyfileobj(source, stream)
         return
     target = Path(path).resolve()
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".zsl-") as folder:
         draft = Path(folder, target.name)
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
+        flush(draft)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
@@ -92,8 +117,7 @@ def built(name: str, build: Callable[[Path], None]) -> Path:
             try:
                 build(draft)
                 for file in draft.iterdir():
-                    with file.open("rb+") as handle:
-                        os.fsync(handle.fileno())
+                    flush(file)
                 draft.rename(target)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)

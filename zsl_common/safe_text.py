@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import xxhash
 
-REJECTED_FOLDER = "_none of these"
+REJECTED_FOLDER, POOR_FIT_FOLDER = "_none of these", "_poor fit"
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -45,3 +45,9 @@ def folder_name(label: str) -> str:
     if len(name) > 200:
         return f"{name[:180].decode(errors='ignore')}-{xxhash.xxh32_hexdigest(name)}"
     return name.decode()
+
+
+def label_of_folder(name: str) -> str:
+    """The label that `folder_name` encoded; or the name itself, if it is a user's own such as `100%cotton`."""
+    label = unquote(name, errors="surrogateescape")
+    return label if folder_name(label) == name else name

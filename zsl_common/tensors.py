@@ -48,6 +48,11 @@ def read(path: StrPath, kind: str, version: int) -> tuple[dict[str, np.ndarray],
     return arrays, json.loads(header["meta"])
 
 
+def is_kind(path: Path, kind: str) -> bool:
+    with safe_open(path, "numpy") as file:
+        return json.loads(file.metadata()["zsl"])["format"] == kind
+
+
 def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
     """Arrays for a built folder, which `map_array` opens without reading them."""
     for name, array in arrays.items():

@@ -77,7 +77,7 @@ class Classifier:
     def predict(
         self, photos: Photos | Collection, *, top: int = DEFAULT_TOP, adapt: bool = False, reject: bool = False
     ) -> list[Prediction]:
-        """One prediction for each photo, in order. `photos` is a file, folder, PIL image or array, or many of them."""
+        """One prediction for each photo, in order. `photos` is a file, folder, image or array, or many of them."""
         return list(self.stream(photos, top=top, adapt=adapt, reject=reject))
 
     def stream(
@@ -87,20 +87,19 @@ class Classifier:
         top: int = DEFAULT_TOP,
         adapt: bool = False,
         reject: bool = False,
-        judge_fit: bool = False,
-        exclude: Sequence[StrPath] = (),
+        judge_fit: bool = True,
     ) -> Generator[Prediction, None, None]:
-        """`predict`, as the results are made. `judge_fit` sets `poor_fit` without rejecting."""
+        """`predict`, as the results are made. Without `judge_fit` it is quicker, and `poor_fit` is None."""
         decide: Decision = (Hedged if self._classes.hierarchy else OneLabel)(top, reject)
-        for batch, scored in self._score(photos, exclude, adapt=adapt, judge_fit=reject or judge_fit):
+        for batch, scored in self._score(photos, adapt=adapt, judge_fit=reject or judge_fit):
             answers = decide(self._classes, scored)
             for photo, error in zip(batch.photos, batch.errors, strict=True):
                 yield Prediction(_path(photo), error=error) if error else next(answers)
 
     def probabilities(self, photos: Photos | Collection, *, adapt: bool = False) -> np.ndarray:
         """(photos, classes), with a row of NaN for a photo that cannot be read."""
-        blocks = []
-        for batch, scored in self._score(photos, (), adapt=adapt, judge_fit=False):
+        blocks = [np.empty((0, len(self.classes)), np.float32)]
+        for batch, scored in self._score(photos, adapt=adapt, judge_fit=False):
             blocks.append(np.full((len(batch.photos), len(self.classes)), np.nan, np.float32))
             blocks[-1][[not error for error in batch.errors]] = softmax(scored.scores)
         return np.concatenate(blocks)
@@ -128,7 +127,7 @@ class Classifier:
         if examples:
             check_listed(examples, self.classes)
             with Features.of(self._kind.all_views, self._runtime) as source:
-                self._example_features = {name: source.extract(photos)[1] for name, photos in examples.items()}
+                self._example_features = _example_features(source, examples)
             count = sum(map(len, self._example_features.values()))
             log.info("Learnt from %d example photos of %d classes.", count, len(examples))
         place_of = find_places(self._example_features, self.classes)
@@ -153,13 +152,11 @@ class Classifier:
     def _fingerprint(self, features: np.ndarray) -> bytes:
         return xxhash.xxh3_128_digest(features[: self.features.extractor.size].tobytes())
 
-    def _score(
-        self, photos: Photos | Collection, exclude: Sequence[StrPath], *, adapt: bool, judge_fit: bool
-    ) -> Iterator[tuple[Batch, Scored]]:
+    def _score(self, photos: Photos | Collection, *, adapt: bool, judge_fit: bool) -> Iterator[tuple[Batch, Scored]]:
         if isinstance(photos, Collection):
             batches = photos.batches(self._kind.all_views)
         else:
-            batches = self.features.stream(photos, exclude=exclude)
+            batches = self.features.stream(photos)
             if self._second and isinstance(scorer := self._classes.scorer, TwoViews) and scorer.transfer:
                 batches = with_second_view(batches, scorer, self.features, self._second)
         for batch, logits, best in scores.score(batches, self._classes, self._evidence, adapt=adapt):
@@ -175,6 +172,29 @@ class Classifier:
 
 def _read(examples: Examples) -> Mapping[str, Photos]:
     return read_examples(examples) if isinstance(examples, str | os.PathLike) else examples or {}
+
+
+def _example_features(source: Features, examples: Mapping[str, Photos]) -> dict[str, np.ndarray]:
+    """Each photo once. One that stands under two classes keeps the later."""
+    last: dict[bytes, tuple[str, np.ndarray]] = {}
+    for name, photos in examples.items():
+        for batch in source.stream(photos):
+            rows = iter(batch.features)
+            for photo, error in zip(batch.photos, batch.errors, strict=True):
+                where = _path(photo) or "an image"
+                if error:
+                    log.warning("The example %s is left out: %s.", where, error)
+                    continue
+                key = xxhash.xxh3_128_digest((row := next(rows)).tobytes())
+                if key in last and last[key][0] != name:
+                    log.warning("%s is an example of both %r and %r; the second counts.", where, last[key][0], name)
+                last[key] = name, row
+    if not last:
+        raise ZslError("None of the example photos can be read. Replace them, or leave out the examples.")
+    by_class: dict[str, list[np.ndarray]] = {}
+    for name, row in last.values():
+        by_class.setdefault(name, []).append(row)
+    return {name: np.array(rows) for name, rows in by_class.items()}
 
 
 def _path(photo: object) -> str | None:

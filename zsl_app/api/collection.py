@@ -1,6 +1,6 @@
 """Photos with their features, loaded once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Unpack
 
 from extractors.pipeline import Batch, Extractor
@@ -26,12 +26,11 @@ class Collection:
         model: Model | StrPath | None = None,
         extractor: str | None = None,
         fast: bool = False,
-        exclude: Iterable[StrPath] = (),
         **runtime: Unpack[Runtime],
     ) -> None:
         kind = open_model(model, runtime, fast=fast, extractor=extractor)
         with Features.of(kind.all_views, runtime) as source:
-            whole = Batch.joined(list(source.stream(photos, exclude=list(exclude))))
+            whole = Batch.joined(source.stream(photos), source.extractor.size)
         self.extractor, self._parts = source.extractor.name, _parts(source.extractor)
         self.photos, self.errors, self.features = whole.photos, whole.errors, whole.features
 

@@ -23,7 +23,7 @@ class Prediction:
     top: tuple[tuple[str, float], ...] = ()
     error: str | None = None
     origin: str | None = None  # "seen" or "zero-shot"
-    poor_fit: bool | None = None  # probably of something unlisted; None unless it was asked for
+    poor_fit: bool | None = None  # probably of something unlisted; None if it was not judged
 
 
 @dataclass(frozen=True)

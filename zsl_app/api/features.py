@@ -1,16 +1,17 @@
 """Photos to features, through the cache."""
 
-import itertools
+import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import closing, nullcontext
 from typing import Any, Self, TypedDict, Unpack, cast
 
 import numpy as np
 
+from extractors import in_memory
 from extractors.feature_cache import FeatureCache
-from extractors.folders import check_paths, find_photos, no_photos
-from extractors.photos import InMemory, Photo
+from extractors.folders import Search, check_paths, find_photos
+from extractors.photos import Photo
 from extractors.pipeline import Batch, Extractor
 from extractors.registry import DEFAULT, SIGLIP, parse
 from zsl_app import models
@@ -20,7 +21,10 @@ from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
 from zsl_common.progress import progress_bar
 
-Photos = Photo | Iterable[Photo]  # files, folders, PIL images or arrays
+log = logging.getLogger("zsl")
+
+Photos = Any  # a file, folder, PIL image, array, tensor, bytes or open file, or any iterable of those
+PAUSE = object()  # among photos: the next may be long in coming, so deliver all before it
 
 
 class Runtime(TypedDict, total=False):
@@ -55,24 +59,22 @@ class Features:
         self.parts = [network.size for network in extractor.networks]
         self._cache, self._progress = runtime.get("cache", True), runtime.get("progress", False)
 
-    def stream(self, photos: Photos, *, exclude: Collection[StrPath] = (), must_store: bool = False) -> Iterator[Batch]:
+    def stream(self, photos: Photos, *, must_store: bool = False) -> Iterator[Batch]:
         """Batches in the order given, with folders searched. An unreadable photo has an error and no features."""
-        items = check(photos, exclude)
-        empty = True
+        items, search = check(photos), Search()
         with (
             closing(FeatureCache(required=must_store)) if self._cache else nullcontext() as store,
-            progress_bar(self._progress, lambda: count(items, exclude)) as advance,
+            progress_bar(self._progress, lambda: count(items)) as advance,
         ):
-            for batch in self.extractor.stream(_expand(items, exclude), store):
-                empty = False
+            for batch in self.extractor.stream(_expand(items, search), store):
                 advance(len(batch.photos))
                 yield batch
-        if empty:
-            raise no_photos([])
+        if passed := search.passed_over():
+            log.info("%s", passed)
 
     def extract(self, photos: Photos) -> tuple[list[Photo], np.ndarray]:
         """Every photo, and their features (photos, size). A photo that cannot be read is an error."""
-        found, features = [], []
+        found, features = [], [np.empty((0, self.extractor.size), np.float32)]
         for batch in self.stream(photos):
             for photo, error in zip(batch.photos, batch.errors, strict=True):
                 if error:
@@ -86,7 +88,7 @@ class Features:
     def batch(self, photos: Sequence[Photo]) -> Batch:
         """Photos that have been found already, with no search and no progress bar."""
         with closing(FeatureCache()) if self._cache else nullcontext() as store:
-            return Batch.joined(list(self.extractor.stream(photos, store)))
+            return Batch.joined(self.extractor.stream(photos, store), self.extractor.size)
 
     def compute_on_cluster(self, photos: Photos, address: str) -> int:
         """Fill the cache from a Ray cluster whose nodes see the same paths. Returns the number computed."""
@@ -141,21 +143,25 @@ def _options(runtime: Runtime, *, fast: bool, **asked: Any) -> Options:
     )
 
 
-def check(photos: Photos, exclude: Collection[StrPath] = ()) -> Iterable[Photo]:
+def check(photos: Photos) -> Iterable[Any]:
     """`photos` as an iterable. A list of paths is checked at once; a stream can only be checked as it goes."""
-    stacked = isinstance(photos, np.ndarray) and photos.ndim == 4
-    items: Any = [photos] if isinstance(photos, str | os.PathLike | InMemory) and not stacked else photos
+    items: Any = [photos] if in_memory.is_one_photo(photos) or not isinstance(photos, Iterable) else photos
     if isinstance(items, Sequence) and all(isinstance(item, str | os.PathLike) for item in items):
-        check_paths(items, exclude)
+        check_paths(items)
     return items
 
 
-def count(items: Iterable[Photo], exclude: Collection[StrPath] = ()) -> int | None:
+def count(items: Iterable[Any]) -> int | None:
     """The number of photos, unless `items` can be read only once."""
-    return sum(1 for _ in _expand(items, exclude)) if isinstance(items, Collection) else None
+    if not isinstance(items, Sized):
+        return None
+    search = Search()
+    return sum(sum(1 for _ in search(item)) if isinstance(item, str | os.PathLike) else 1 for item in items)
 
 
-def _expand(items: Iterable[Photo], exclude: Collection[StrPath]) -> Iterator[Photo]:
-    for in_memory, group in itertools.groupby(items, lambda item: isinstance(item, InMemory)):
-        photos: Iterable[Any] = group
-        yield from photos if in_memory else find_photos(photos, exclude)
+def _expand(items: Iterable[Any], search: Search) -> Iterator[Photo | None]:
+    for item in items:
+        if isinstance(item, str | os.PathLike):
+            yield from search(item)
+        else:
+            yield None if item is PAUSE else in_memory.snapshot(item)

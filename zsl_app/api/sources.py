@@ -1,7 +1,7 @@
 """Labelled features, streamed from a data set."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Source:
         self.dataset, self.features = dataset, features
         self.parts = features.parts if features else [np.asarray(dataset.features).shape[1]]
         self.unreadable: set[str] = set()
+        self.gathered: list[int] = []  # a hash of each photo that `gather` added
 
     @classmethod
     def open(cls, dataset: Dataset, extractor: str | None, runtime: Runtime) -> "Source":
@@ -58,8 +59,8 @@ class Source:
         place_of = {identity(name): place for place, name in enumerate(classes)}
         return np.array([place_of.get(identity(name), -1) for name in self.dataset.classes])
 
-    def gather(self, mask: np.ndarray, classes: list[str], gathered: Gathered) -> None:
-        """Add the chosen photos, as members of `classes`."""
+    def gather(self, mask: np.ndarray, classes: list[str], gathered: Gathered, known: Container[int] = ()) -> None:
+        """Add the chosen photos as members of `classes`, without those whose hashes are `known`."""
         places = self.places(classes)
         labels: list[int] = []
         held: list[np.ndarray] = []
@@ -70,10 +71,19 @@ class Source:
             labels.clear()
             held.clear()
 
+        repeated = 0
         for batch in self.batches(mask, labels):
-            held.append(batch.features)
+            hashes = [int.from_bytes((digest or b"")[:8]) for digest in batch.digests]
+            is_new = np.array([it not in known for it in hashes] or [True] * len(batch.features), bool)
+            start = len(labels) - len(is_new)
+            labels[start:] = np.array(labels[start:], int)[is_new].tolist()
+            held.append(batch.features[is_new])
+            self.gathered += [it for it in hashes if it not in known]
+            repeated += len(is_new) - is_new.sum()
             if len(labels) >= _ROWS:
                 flush()
         flush()
+        if repeated:
+            log.warning("%d of the photos are in the model already, and are not counted again.", repeated)
         if empty := [name for name, count in zip(classes, gathered.statistics.counts, strict=True) if not count]:
-            raise ZslError(f"No photo of {quoted(empty)} could be read. Replace the photos, or remove the folder.")
+            raise ZslError(f"No new photo of {quoted(empty)} could be read. Replace the photos, or remove the folder.")

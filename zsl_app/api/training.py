@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass
 from typing import Unpack
 
+import numpy as np
+
 from embeddings.attributes import AttributeTable, read_attributes
 from embeddings.encoders import DEFAULT, open_encoder
 from embeddings.senses import ClassSpec, name_vectors
@@ -111,6 +113,7 @@ class Training:
             validation_accuracy=accuracy,
             statistics=self._statistics,
             sample=self._sample if methods.find(settings.method).needs_photos else None,
+            photos=np.unique(np.array(self.source.gathered, np.uint64)),
             unreadable=sorted(self.source.unreadable),
             **vars(description),
         )

@@ -1,5 +1,6 @@
 """Adding classes and photos to a trained model, without the photos that it has already seen."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Unpack
@@ -19,6 +20,8 @@ from zsl_app.models import trained
 from zsl_app.models.model import Model
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
+
+log = logging.getLogger("zsl")
 
 
 def update_model(
@@ -65,7 +68,11 @@ def update_model(
         if data.features is not None:
             raise ZslError(f"{dataset} holds precomputed features, and an update takes photos. Train on it afresh.")
         source = Source(data, Features.of(open_model(model, runtime).extractor, runtime))
-        source.gather(data.labels >= 0, seen, gathered)
+        if model.photos is None:
+            log.warning("The model is from zsl 0.1.0 and has no record of its photos. Give it only new ones.")
+        earlier = np.empty(0, np.uint64) if model.photos is None else model.photos
+        source.gather(data.labels >= 0, seen, gathered, set(earlier.tolist()))
+        grown.photos = np.union1d(earlier, np.array(source.gathered, np.uint64))
         grown.unreadable = sorted(source.unreadable)
     new = [name for name in unseen if identity(name) not in known]
     return replace(

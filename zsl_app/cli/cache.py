@@ -53,9 +53,13 @@ def _compute(args: argparse.Namespace) -> int:
     from zsl_app.api import features
     from zsl_app.outputs import exports
 
-    paths = features.check(list(command_line.paths(args.paths)) if args.ray else command_line.paths(args.paths))
+    paths = features.check(command_line.paths(args.paths))
+    if args.ray:
+        paths = features.check([path for path in paths if path is not features.PAUSE])
     if args.export:
-        exports.check_export_path(args.export)
+        exports.check_export_path(
+            args.export, force=args.force, inputs=[*args.paths, *command_line.checkpoints(args).values()]
+        )
     counts: Counter[str] = Counter()
 
     def counted(source: features.Features) -> Iterator[Any]:
@@ -83,6 +87,8 @@ def _compute(args: argparse.Namespace) -> int:
             exports.export(args.export, counted(source))
         else:
             deque(counted(source), maxlen=0)
+    if not counts["read"] + counts["failed"]:
+        raise ZslError(command_line.NO_PHOTOS)
     cached = counts["read"] - counts["computed"]
     log.info(
         "Photos: %d computed, %d cached, %d unreadable.",

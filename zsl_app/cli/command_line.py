@@ -1,11 +1,14 @@
 """What every command shares: options, notices, and how errors end a run. It imports nothing heavy."""
 
 import argparse
+import errno
 import io
 import logging
 import os
+import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from zsl_app import __version__
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from zsl_app.api.features import Runtime
 
 SOME_UNREADABLE, WRONG_CALL, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+NO_PHOTOS = "No photos found in the paths on stdin. Check the program that gives them."
 
 
 class Parser(argparse.ArgumentParser):
@@ -50,7 +54,11 @@ class Parser(argparse.ArgumentParser):
         group.add_argument("--exact", action="store_true", help="float32 and full-size decoding: slower")
         if cache_optional:
             group.add_argument("--no-cache", action="store_true", help="neither read nor store cached features")
+        self.add_force()
         self.add_argument("-q", "--quiet", action="store_true", help="no progress, notices or summary")
+
+    def add_force(self) -> None:
+        self.add_argument("--force", action="store_true", help="replace an output file that zsl did not write")
 
     def add_learning(self) -> None:
         group = self.add_argument_group("learning")
@@ -93,16 +101,20 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def runtime(args: argparse.Namespace) -> "Runtime":
-    checkpoints = {}
+def checkpoints(args: argparse.Namespace) -> dict[str, str]:
+    files = {}
     for text in args.checkpoint:
         part, equals, file = text.partition("=")
-        checkpoints[part if equals else args.extractor or ""] = file if equals else text
-    if any("+" in part or not part for part in checkpoints):
+        files[part if equals else args.extractor or ""] = file if equals else text
+    if any("+" in part or not part for part in files):
         raise ZslError("Say which part a checkpoint is for, as in --checkpoint goog=googlenet.pth.")
+    return files
+
+
+def runtime(args: argparse.Namespace) -> "Runtime":
     cache = not getattr(args, "no_cache", False)
     return {
-        "checkpoints": checkpoints,
+        "checkpoints": checkpoints(args),
         "device": args.device,
         "exact": args.exact,
         "cache": cache,
@@ -115,19 +127,13 @@ def settings(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
-def paths(given: Sequence[str]) -> Iterable[str]:
-    """The paths on the command line; for `-`, those on stdin, one a line or separated by NUL."""
+def paths(given: Sequence[str]) -> Iterable[object]:
+    """The paths on the command line; for `-`, those on stdin."""
     if "-" not in given:
         return given
-    return (path for item in given for path in (_stdin_paths() if item == "-" else [item]))
+    from zsl_app.cli.stdin import read_paths
 
-
-def _stdin_paths() -> Iterator[str]:
-    stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False), 1 << 16)
-    separator, rest = b"\0" if b"\0" in stream.peek() else b"\n", b""
-    while block := stream.read1() or (rest and separator):
-        *lines, rest = (rest + block).split(separator)
-        yield from filter(None, (os.fsdecode(line).removeprefix("\ufeff").removesuffix("\r") for line in lines))
+    return (path for item in given for path in (read_paths() if item == "-" else [item]))
 
 
 def tell(text: str) -> None:
@@ -148,6 +154,15 @@ class _Notices(logging.Handler):
             tell(for_terminal(text))
 
 
+def is_closed_pipe(error: OSError, platform: str = sys.platform) -> bool:
+    return error.errno == errno.EPIPE or (platform == "win32" and error.errno == errno.EINVAL and not error.filename)
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    """As Ctrl-C does, so that drafts are removed on the way out."""
+    raise KeyboardInterrupt(number)
+
+
 def execute(parser: Parser, run: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
     """Parse, run, and turn whatever ends the run into one message and an exit status."""
     args = parser.parse_intermixed_args(argv)
@@ -156,19 +171,23 @@ def execute(parser: Parser, run: Callable[[argparse.Namespace], int], argv: Sequ
     log.setLevel(logging.WARNING if getattr(args, "quiet", False) else logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+    for name in ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ():
+        if hasattr(signal, name) and signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            signal.signal(signal.Signals[name], _stop)
     try:
         status = run(args)
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        status, message = INTERRUPTED, "Interrupted. Run it again to go on from the cached features."
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own last flush would complain
-        status, message = PIPE_CLOSED, "Stopped, because the program reading the output closed it."
+    except KeyboardInterrupt as stop:
+        status = 128 + stop.args[0] if stop.args else INTERRUPTED
+        message = "Interrupted. Run it again to go on from the cached features."
     except ZslError as error:
         status, message = WRONG_CALL, str(error)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         status, message = WRONG_CALL, f"{cause}. Check the path, its permissions and the free space, then run again."
+        if is_closed_pipe(error):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own last flush would complain
+            status, message = PIPE_CLOSED, "Stopped, because the program reading the output closed it."
     else:
         return status
     tell(f"zsl: {for_terminal(message)}")

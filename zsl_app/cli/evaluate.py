@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from zsl_app.outputs import plots
 
     if args.plot:
-        plots.check_plot_path(args.plot)
+        plots.check_plot_path(args.plot, force=args.force)
     inputs = {
         name: getattr(args, name) for name in ("extractor", "attributes", "vectors", "unseen", "adapt", "generalized")
     }

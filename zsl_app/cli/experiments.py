@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     from zsl_app.outputs import plots
 
     if args.plot:
-        plots.check_plot_path(args.plot)
+        plots.check_plot_path(args.plot, force=args.force)
     results = run_experiments(
         args.datasets, args.extractor or "fc8+goog+res_fc", args.vectors or ["glove"], **command_line.runtime(args)
     )

@@ -5,6 +5,7 @@ import pkgutil
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zsl_app.cli import command_line
@@ -47,7 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     group = parser.add_argument_group("output")
     group.add_argument("--top", type=positive, metavar="K", help="best classes to give for each photo (default: 3)")
     group.add_argument(
-        "--format", choices=["table", "csv", "jsonl"], help="default: by the ending of --output, else table"
+        "--format",
+        choices=["table", "csv", "tsv", "jsonl", "json"],
+        help="default: by the ending of --output, else table",
     )
     group.add_argument("-o", "--output", metavar="FILE", help="write the rows here")
     group.add_argument("--explain", action="store_true", help="show what each class was built from")
@@ -67,8 +70,7 @@ def run(args: argparse.Namespace) -> int:
     from zsl_app.cli import summaries
 
     sinks = _sinks(args)
-    exclude = sinks[0].request.exclude
-    paths = features.check(command_line.paths(args.paths), exclude)
+    paths = features.check(command_line.paths(args.paths))
     classes = read_classes(args.classes_file) if args.classes_file else args.classes
     options = {
         name: getattr(args, name)
@@ -88,14 +90,14 @@ def run(args: argparse.Namespace) -> int:
             top=args.top or DEFAULT_TOP,
             adapt=args.adapt,
             reject=args.reject,
-            judge_fit=any(sink.shows_fit for sink in sinks),
-            exclude=exclude,
         )
         tally = summaries.Tally()
         for prediction in stack.enter_context(closing(predictions)):
             tally.add(prediction)
             for sink in sinks:
                 sink.add(prediction)
+        if not tally.photos:
+            raise ZslError(command_line.NO_PHOTOS)
         if args.explain and not explain_first:
             tell("\n" + summaries.explanations(classifier.explain(tally.labels)))
     if not args.quiet:
@@ -105,7 +107,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _sinks(args: argparse.Namespace) -> "list[Sink]":
     """The rows, then each other output that was asked for."""
-    from zsl_app.outputs import destinations
     from zsl_app.outputs.rows import Rows
     from zsl_app.outputs.sink import Request
 
@@ -114,10 +115,10 @@ def _sinks(args: argparse.Namespace) -> "list[Sink]":
     folders = [destination for sink, destination in asked if sink.is_folder]
     if args.link and not folders:
         raise ZslError("--link says how to sort. Add --sort-into DIR.")
-    destinations.check(
-        [destination for sink, destination in asked if not sink.is_folder],
-        [*args.paths, args.classes_file, args.model, args.attributes, args.examples, args.vectors],
-    )
-    named = [path for path in args.paths if path != "-"]
-    request = Request(named, folders, args.format, args.top, args.link, not args.quiet)
+    places = [Path(destination).resolve() for _, destination in asked if destination]
+    if len(set(places)) < len(places):
+        raise ZslError("Two outputs have the same name. Give each its own.")
+    named, read = [path for path in args.paths if path != "-"], command_line.checkpoints(args).values()
+    inputs = [args.classes_file, args.model, args.attributes, args.examples, args.vectors, *read]
+    request = Request(named, inputs, args.format, args.top, args.link, not args.quiet, args.force)
     return [sink(destination, request) for sink, destination in asked]

@@ -21,15 +21,17 @@ class Tally:
 
     def __init__(self) -> None:
         self.labels: Counter[str] = Counter()
-        self.rejected = self.unreadable = 0
+        self.photos = self.rejected = self.poor = self.unreadable = 0
 
     def add(self, prediction: "Prediction") -> None:
+        self.photos += 1
         if prediction.error:
             self.unreadable += 1
         elif prediction.label is None:
             self.rejected += 1
         else:
             self.labels[prediction.label] += 1
+            self.poor += bool(prediction.poor_fit)
 
     def text(self, seconds: float) -> str:
         shown = self.labels.most_common(_CLASSES_SHOWN)
@@ -37,6 +39,10 @@ class Tally:
         counts = [*shown, rest, ("none of these", self.rejected), ("could not be read", self.unreadable)]
         total = sum(count for _, count in counts)
         lines = [f"{count:>8,}  {for_terminal(label)}" for label, count in counts if count and total > 1]
+        if self.poor:
+            lines.append(
+                f"{self.poor:>8,}  with a poor fit: probably of something unlisted, which --reject would turn away"
+            )
         return "\n".join([f"{total:,} photo{'s' * (total != 1)} in {seconds:.1f} s", *lines])
 
 

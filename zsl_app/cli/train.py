@@ -32,9 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run(args: argparse.Namespace) -> int:
     from zsl_app import Model, train_model, update_model
-    from zsl_app.outputs import destinations
 
-    destinations.check([args.output], [args.attributes, args.vectors, args.unseen])
+    read = [args.attributes, args.vectors, args.unseen, *command_line.checkpoints(args).values()]
+    Model.claim(args.output, force=args.force, inputs=read)
     settings, runtime = command_line.settings(args), command_line.runtime(args)
     if args.update:
         if settings or args.unseen or args.extractor:
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         raise ZslError(
             "Give a data set to train on; or, to add to a model, --update MODEL. --classes goes with --update."
         )
-    model.save(args.output)
+    model.save(args.output, force=args.force)
     log.info(
         "Saved %s: %d seen and %d unseen classes, of which it predicts %d.",
         args.output,

@@ -21,13 +21,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--window", type=positive, default=5, help="words of context on each side (default: 5)")
     parser.add_argument("--min-count", type=positive, default=5, help="rarer words are left out (default: 5)")
     parser.add_argument("--epochs", type=positive, default=5, help="passes over the text (default: 5)")
+    parser.add_force()
     return command_line.execute(parser, run, argv)
 
 
 def run(args: argparse.Namespace) -> int:
     from zsl_app import train_vectors
-    from zsl_app.outputs import destinations
 
-    destinations.check([args.output], [args.corpus])
     logging.getLogger("zsl").info("Saved %d words to %s.", train_vectors(**vars(args)), args.output)
     return 0

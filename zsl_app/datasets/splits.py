@@ -4,21 +4,33 @@ import json
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
 from embeddings.names import identity
-from zsl_app.classes.lists import read_classes
+from zsl_app.classes.lists import DESCRIPTION_HEADERS, MAX_CLASSES, SYNONYM_HEADERS, classes_of
 from zsl_app.datasets.readers import Dataset
 from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
+from zsl_common.tables import ID_HEADERS, NAME_HEADERS, header_key, read_table
 
 log = logging.getLogger("zsl")
 
 Unseen = StrPath | Sequence[str] | None  # "standard", "proposed", a file of class names, or the names
+
+_IS_UNSEEN = {
+    "unseen": True,
+    "test": True,
+    "heldout": True,
+    "seen": False,
+    "train": False,
+    "trainval": False,
+    "val": False,
+}
+_YES, _NO = ("yes", "true", "1"), ("no", "false", "0")
 
 
 @dataclass(frozen=True)
@@ -74,8 +86,27 @@ def _unseen(dataset: Dataset, unseen: Unseen, known: dict[str, str], *, hold_out
             : max(2, len(pool) // 4)
         ]
     if isinstance(unseen, str | os.PathLike):
-        return str(unseen), _matched([spec.name for spec in read_classes(unseen)], dataset, known, str(unseen))
+        return str(unseen), _matched(_read_unseen(unseen), dataset, known, str(unseen))
     return "given", _matched(unseen, dataset, known, "The list of unseen classes")
+
+
+def _read_unseen(path: StrPath) -> list[str]:
+    """Any class list. A further column has to say which rows are unseen, or it could be meant to."""
+    table = read_table(path, max_rows=MAX_CLASSES)
+    for column, key in enumerate(table.keys):
+        if key not in NAME_HEADERS | ID_HEADERS | SYNONYM_HEADERS | DESCRIPTION_HEADERS:
+            marks = _IS_UNSEEN | (
+                dict.fromkeys(_YES, key == "unseen") | dict.fromkeys(_NO, key == "seen")
+                if key in {"seen", "unseen"}
+                else {}
+            )
+            if odd := next((row for row in table.rows if header_key(row.cell(column)) not in marks), None):
+                raise table.error(
+                    odd,
+                    f"the column {table.header[column]!r} says neither seen nor unseen. List only the unseen classes.",
+                )
+            table = replace(table, rows=[row for row in table.rows if marks[header_key(row.cell(column))]])
+    return [spec.name for spec in classes_of(table)]
 
 
 def _matched(names: Sequence[str], dataset: Dataset, known: dict[str, str], where: str) -> list[str]:

@@ -11,6 +11,9 @@ from zsl_app.glap.algebra import balance, unit
 from zsl_app.glap.neighbours import Classifier, Weights
 from zsl_app.glap.scoring import Mixture
 
+_FAR = 1e6  # more than any score
+_BLANK = 0.8  # the cosine with a blank frame; a nearly empty scanned page stays well below it
+
 
 class Rejection(Protocol):
     """`best` is each photo's highest score, before any adaptation to the folder."""
@@ -39,7 +42,7 @@ class Thresholds:
     def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         lead = best - self.min_score
         foreign = familiarity(balance(features, self.parts), self.seen_means) < self.min_familiarity
-        return np.where(foreign, np.finfo(lead.dtype).min, lead)
+        return np.where(foreign, -_FAR, lead)
 
     def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         return self.margin(features, best) >= 0
@@ -78,9 +81,10 @@ class BestRival:
     rivalry: Rivalry
     precision: float
     threshold: float
+    blanks: np.ndarray  # features of pictures of nothing, in which the classifier still sees some class
 
     def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
-        return self._listed(features, best) - self.rival(features)
+        return np.where(self._is_blank(features), -_FAR, self._listed(features, best) - self.rival(features))
 
     def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         """The margin's terms are costly, and the rival's bounds settle most photos."""
@@ -90,7 +94,10 @@ class BestRival:
         lead[doubtful] = self._listed(features[doubtful], best[doubtful])
         doubtful, fits = (lead >= 0) & (lead < high), lead >= high
         fits[doubtful] = lead[doubtful] >= self.rival(features[doubtful])
-        return fits
+        return fits & ~self._is_blank(features)
+
+    def _is_blank(self, features: np.ndarray) -> np.ndarray:
+        return familiarity(*(balance(rows, self.classifier.parts) for rows in (features, self.blanks))) > _BLANK
 
     @property
     def _scale(self) -> float:

@@ -1,5 +1,6 @@
 """The kind of model whose seen classes are a backbone's own ImageNet classifier, reached through WordNet."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -54,7 +55,7 @@ class ImageNet(Kind):
 
     def __init__(self, model: Model, options: Options) -> None:
         super().__init__(model, options)
-        self._refuse_attributes()
+        self._refuse_trained_options()
         self.extractor = options.open(options.extractor or model.extractor or registry.DEFAULT, options.checkpoints)
         self.wordnet = load_wordnet()
         ids, self.classifier = _joint_classifier(self.extractor.networks)
@@ -81,7 +82,7 @@ class ImageNet(Kind):
         words = [word for text in (*spellings, description) for word in re.findall(r"\w+", text.lower())]
         compounds = ((word[:cut], word[cut:]) for word in words for cut in range(_PART, len(word) - _PART + 1))
         return (
-            any(map(self.wordnet.senses, [*spellings, *words]))
+            any(map(self.wordnet.senses, [*spellings, *words, *(f"{word}s" for word in words)]))
             or any(map(self.encoder.knows, words))
             or any(all(map(self.wordnet.senses, parts)) for parts in compounds)
         )
@@ -133,6 +134,19 @@ class ImageNet(Kind):
             raise ZslError(f"The {self.encoder.source} vectors know none of the backbone's classes. Choose others.")
         return vectors
 
+    def _blanks(self) -> np.ndarray:
+        """Plain frames, and the same with a sensor's noise."""
+
+        def build(folder: Path) -> None:
+            noise = np.random.default_rng(0).normal(size=(320, 320, 3))
+            colours = [*((grey,) * 3 for grey in (0, 4, 10, 64, 128, 192)), *itertools.product((20, 255), repeat=3)]
+            frames = [
+                (spread * noise + colour).clip(0, 255).astype(np.uint8) for colour in colours for spread in (0, 2, 5)
+            ]
+            save_arrays(folder, {"blanks": np.concatenate([it.features for it in self.extractor.stream(frames)])})
+
+        return map_array(self._kept("blanks", "", build), "blanks")
+
     def _build(self, understood: Sequence[Meaning], *, listed: bool) -> neighbours.Built:
         constants = self.model.constants
         hierarchy = Hierarchy(
@@ -150,7 +164,15 @@ class ImageNet(Kind):
             labels,
             [origin(share > 0.5) for share in classes.seen_shares.tolist()],
             neighbours.scorer(self.classifier, classes, settings, weights),
-            BestRival(self.classifier, classes.kinds, weights, rivalry, settings.precision, settings.fit_threshold),
+            BestRival(
+                self.classifier,
+                classes.kinds,
+                weights,
+                rivalry,
+                settings.precision,
+                settings.fit_threshold,
+                self._blanks(),
+            ),
             self._adaptation(classes),
             _Sources(self.wordnet, self.senses, classes, senses),
         )

@@ -54,8 +54,10 @@ class Kind(ABC):
         for extractor in filter(None, [self.extractor, self.second]):
             extractor.close()
 
-    def _refuse_attributes(self) -> None:
+    def _refuse_trained_options(self) -> None:
         if self.options.attributes:
             raise ZslError(
                 "Attribute rows need a model that was trained with attributes. Run `zsl train`, then give --model."
             )
+        if self.options.generalized:
+            raise ZslError("--generalized adds a trained model's seen classes. Give --model, or leave it out.")

@@ -1,6 +1,7 @@
 """A model and its file. The built-in models are such files too."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from zsl_app.glap.semantics import Blocks
 from zsl_app.glap.settings import Settings
 from zsl_app.glap.statistics import Statistics
 from zsl_app.models import KINDS
-from zsl_common import tensors
+from zsl_common import destinations, tensors
 from zsl_common.errors import ZslError
 from zsl_common.files import WEIGHTS, StrPath
 
@@ -20,7 +21,7 @@ DEFAULT_FILE = WEIGHTS / "default.safetensors"
 FAST_FILE = WEIGHTS / "fast.safetensors"
 CONSTANTS_FILE = WEIGHTS / "constants.json"
 FORMAT, FORMAT_VERSION = "zsl model", 2
-_NOT_METADATA = ("statistics", "blocks", "sample", "unreadable")
+_NOT_METADATA = ("statistics", "blocks", "sample", "photos", "unreadable")
 
 Constants = dict[str, dict[str, Any]]  # by group, then by name
 
@@ -52,6 +53,7 @@ class Model:
     statistics: Statistics | None = None
     blocks: Blocks = field(default_factory=dict)  # a row for each seen class, then each unseen one
     sample: tuple[np.ndarray, np.ndarray] | None = None  # for a method that learns from single photos
+    photos: np.ndarray | None = None  # a hash of each training photo, so that an update counts none twice
     constants: Constants = field(default_factory=dict)
     unreadable: list[str] = field(default_factory=list)  # photos that training had to skip; not saved
 
@@ -63,13 +65,22 @@ class Model:
             for group, shipped in shipped_constants(self.kind).items()
         }
 
-    def save(self, path: StrPath) -> None:
+    @staticmethod
+    def claim(path: StrPath, *, force: bool = False, inputs: Iterable[object] = ()) -> None:
+        """Refuse a place that `save` would, before the work of training."""
+        destinations.claim(path, lambda file: tensors.is_kind(file, FORMAT), force=force, inputs=inputs)
+
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        """It replaces only another model, unless by `force`."""
+        self.claim(path, force=force, inputs=[*self.checkpoints.values(), self.vectors])
         meta = {item.name: getattr(self, item.name) for item in fields(self) if item.name not in _NOT_METADATA}
         arrays = {f"semantics.{name}": block for name, block in self.blocks.items()}
         if self.statistics:
             arrays |= vars(self.statistics)
         if self.sample:
             arrays |= {"sample.features": self.sample[0], "sample.labels": self.sample[1]}
+        if self.photos is not None:
+            arrays["photos"] = self.photos
         tensors.write(path, FORMAT, FORMAT_VERSION, arrays, meta | {"settings": self.settings.as_dict()})
 
     @classmethod
@@ -84,4 +95,5 @@ class Model:
             model.statistics = Statistics(arrays["counts"], arrays["means"], arrays["scatter"])
         if "sample.labels" in arrays:
             model.sample = arrays["sample.features"], arrays["sample.labels"]
+        model.photos = arrays.get("photos")
         return model

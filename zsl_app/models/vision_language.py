@@ -53,7 +53,7 @@ class _Sources:
 class VisionLanguage(Kind):
     def __init__(self, model: Model, options: Options) -> None:
         super().__init__(model, options)
-        self._refuse_attributes()
+        self._refuse_trained_options()
         if options.vectors or (options.extractor and list(registry.parse(options.extractor)) != [registry.SIGLIP]):
             raise ZslError("This model has its own networks. Leave out --model, or --extractor and --vectors.")
         self._text = CachedText(options)

@@ -12,17 +12,27 @@ from typing import IO, Any
 import numpy as np
 
 from extractors.pipeline import Batch
+from zsl_common.destinations import claim
 from zsl_common.errors import ZslError
-from zsl_common.files import StrPath, atomic, check_writable
+from zsl_common.files import StrPath, atomic
 from zsl_common.safe_text import for_terminal
 
 _MAT_BYTES = 2**31 - 1  # MATLAB's limit on a variable in this format
 
 
-def check_export_path(path: StrPath) -> None:
+def check_export_path(path: StrPath, *, force: bool, inputs: Iterable[object]) -> None:
     if Path(path).suffix.lower() not in {".npz", ".mat"}:
         raise ZslError(f"Cannot export to {path}. End its name in .npz or .mat.")
-    check_writable(path)
+    claim(path, _is_export, force=force, inputs=inputs)
+
+
+def _is_export(path: Path) -> bool:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist() == ["features.npy", "paths.npy"]
+    from scipy.io import whosmat
+
+    return [name for name, _, _ in whosmat(path)] == ["features", "labels", "image_files", "class_names"]
 
 
 def check_export_size(path: StrPath, count: Callable[[], int | None], size: int) -> None:
@@ -49,7 +59,7 @@ def export(path: StrPath, batches: Iterable[Batch]) -> None:
         features.seek(0)
         names.seek(0)
         groups = map(json.loads, names)
-        if draft.suffix.lower() == ".npz":
+        if Path(path).suffix.lower() == ".npz":
             _write_npz(draft, features, groups, (count, size), longest)
         else:
             check_export_size(path, lambda: count, size)

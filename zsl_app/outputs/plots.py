@@ -7,20 +7,29 @@ from typing import Any
 import numpy as np
 
 from embeddings.names import phrase
+from zsl_common.destinations import claim, head
 from zsl_common.errors import ZslError
-from zsl_common.files import StrPath, atomic, check_writable
+from zsl_common.files import StrPath, atomic
 from zsl_common.safe_text import for_terminal
 
 _MAKER = "zsl plot"
 
 
-def check_plot_path(path: StrPath) -> None:
-    check_writable(path)
-    target = Path(path)
-    if target.suffix.lower() not in {".png", ".svg", ".pdf"}:
+def check_plot_path(path: StrPath, *, force: bool) -> None:
+    if Path(path).suffix.lower() not in {".png", ".svg", ".pdf"}:
         raise ZslError(f"Cannot write a plot to {path}. End its name in .png, .svg or .pdf.")
-    if target.suffix.lower() == ".png" and target.is_file() and _MAKER.encode() not in target.read_bytes()[:4096]:
-        raise ZslError(f"{path} is a picture that zsl did not make, and it is never overwritten. Choose another name.")
+    claim(path, _is_plot, force=force)
+
+
+def _is_plot(path: Path) -> bool:
+    """By the creator in its metadata. A paper that includes one of our plots has a producer of its own."""
+    if not head(path).startswith(b"%PDF"):
+        return _MAKER.encode() in head(path)
+    data = path.read_bytes()
+    return (
+        f"/Creator ({_MAKER})".encode() in data
+        and data.count(b"/Producer") == data.count(b"/Producer (Matplotlib") == 1
+    )
 
 
 def confusion(path: StrPath, classes: Sequence[str], counts: Sequence[Sequence[int]]) -> None:
@@ -63,4 +72,4 @@ def _figure(width: float, height: float) -> tuple[Any, Any]:
 
 def _save(figure: Any, path: StrPath) -> None:
     with atomic(path) as draft:
-        figure.savefig(draft, metadata={"Creator": _MAKER})
+        figure.savefig(draft, format=Path(path).suffix[1:].lower(), metadata={"Creator": _MAKER})

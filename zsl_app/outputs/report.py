@@ -17,6 +17,7 @@ from zsl_app.api import features
 from zsl_app.api.classifier import Classifier
 from zsl_app.api.decisions import Prediction
 from zsl_app.outputs.sink import Request, Sink
+from zsl_common.destinations import head
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath, atomic
 from zsl_common.progress import progress_bar
@@ -28,13 +29,15 @@ _ALL_CLASSES = 1000  # from a longer list, only those among some photo's best ar
 
 
 class Report(Sink):
-    shows_fit = True
-
     def __init__(self, destination: str, request: Request) -> None:
         super().__init__(destination, request)
         self._path = destination
         self._predictions: list[Prediction] = []
-        _check_size(features.count(request.paths, request.exclude) or 0)
+        _check_size(features.count(request.paths) or 0)
+
+    @staticmethod
+    def is_ours(path: Path) -> bool:
+        return b"<title>zsl report</title>" in head(path)
 
     def add(self, prediction: Prediction) -> None:
         self._predictions.append(prediction)

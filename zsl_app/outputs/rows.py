@@ -1,49 +1,62 @@
 """One row for each prediction: as a table, CSV or JSON lines."""
 
 import csv
+import itertools
 import json
+import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Self, TextIO
 
+from extractors.folders import SUFFIXES
 from zsl_app.api.classifier import Classifier
 from zsl_app.api.decisions import DEFAULT_TOP, Prediction
-from zsl_app.outputs import destinations
 from zsl_app.outputs.sink import Request, Sink
 from zsl_app.outputs.terminal import pad
+from zsl_common import destinations
+from zsl_common.errors import ZslError
 from zsl_common.progress import above_bar
 from zsl_common.safe_text import for_spreadsheet, for_terminal, terminal_width
 
 Writer = Callable[[Prediction], object]
 NO_CLASS = "(none of these)"
+_COLUMNS = ("path", "label", "score", "error", "origin")
 
 
 def _rounded(score: float | None) -> float | None:
     return None if score is None else round(score, 4)
 
 
+def _record(it: Prediction) -> str:
+    ranked = [{"label": label, "score": _rounded(score)} for label, score in it.top]
+    row = {"path": it.path, "label": it.label, "score": _rounded(it.score), "top": ranked, "error": it.error}
+    return json.dumps(row | {"origin": it.origin, "poor_fit": it.poor_fit})
+
+
 def jsonl_writer(file: TextIO, classes: Sequence[str], top: int | None) -> Writer:
-    def write(it: Prediction) -> None:
-        ranked = [{"label": label, "score": _rounded(score)} for label, score in it.top]
-        row = {"path": it.path, "label": it.label, "score": _rounded(it.score), "top": ranked, "error": it.error}
-        file.write(json.dumps(row | {"origin": it.origin}) + "\n")
-
-    return write
+    return lambda it: file.write(_record(it) + "\n")
 
 
-def csv_writer(file: TextIO, classes: Sequence[str], top: int | None) -> Writer:
+def json_writer(file: TextIO, classes: Sequence[str], top: int | None) -> Writer:
+    """One array, which `Rows` closes."""
+    starts = itertools.chain(["[\n"], itertools.repeat(",\n"))
+    return lambda it: file.write(next(starts) + _record(it))
+
+
+def csv_writer(file: TextIO, classes: Sequence[str], top: int | None, separator: str = ",") -> Writer:
     shown = for_terminal if file.isatty() else str
     ranks = range(2, min(top or DEFAULT_TOP, len(classes)) + 1)
-    writer = csv.writer(file)
-    writer.writerow(
-        ["path", "label", "score", "error", "origin", *(f"{key}_{n}" for n in ranks for key in ("label", "score"))]
-    )
+    writer = csv.writer(file, delimiter=separator)
+    writer.writerow([*_COLUMNS, *(f"{key}_{n}" for n in ranks for key in ("label", "score")), "poor_fit", "nearest"])
 
     def write(it: Prediction) -> None:
         path = it.path or ""
         path = path if for_spreadsheet(path) == path else f"./{path}"  # still the same file
         runners_up = [value for label, score in it.top[1:] for value in (label, _rounded(score))]
-        cells = [path, it.label, _rounded(it.score), it.error, it.origin, *(runners_up or [None] * 2 * len(ranks))]
+        cells = [path, it.label, _rounded(it.score), it.error, it.origin, *runners_up]
+        cells += [None] * (2 * len(ranks) - len(runners_up))
+        cells += [None if it.poor_fit is None else str(it.poor_fit).lower(), it.top[0][0] if it.top else None]
         writer.writerow([shown(for_spreadsheet(cell)) if isinstance(cell, str) else cell for cell in cells])
 
     return write
@@ -74,7 +87,18 @@ def table_writer(file: TextIO, classes: Sequence[str], top: int | None) -> Write
     return write
 
 
-WRITERS = {"table": table_writer, "csv": csv_writer, "jsonl": jsonl_writer}
+WRITERS: dict[str, Callable[[TextIO, Sequence[str], int | None], Writer]] = {
+    "table": table_writer,
+    "csv": csv_writer,
+    "tsv": partial(csv_writer, separator="\t"),
+    "jsonl": jsonl_writer,
+    "json": json_writer,
+}
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".html", ".xml", ".pdf", ".parquet", ".yaml", ".npz", ".mat", ".gz", ".zip")
+_OUR_START = re.compile(
+    r"[,\t]".join(_COLUMNS)
+    + r'\b|(\[\n)?\{"path": .*, "label": .*, "score": .*, "top": \[|label +score  class is   photo'
+)
 
 
 class Rows(Sink):
@@ -82,10 +106,16 @@ class Rows(Sink):
 
     def __init__(self, destination: str | None, request: Request) -> None:
         super().__init__(destination, request)
-        ending = Path(destination or "").suffix.lower()[1:]
-        self._format = request.format or (ending if ending in WRITERS else "table")
-        self.shows_fit = self._format == "table"
+        ending = Path(destination or "").suffix.lower()
+        if ending in SUFFIXES or (ending in _NOT_WRITTEN and not request.format):
+            raise ZslError(f"Rows cannot be written as {ending}. End the name in .csv, .tsv, .jsonl, .json or .txt.")
+        named = "jsonl" if ending == ".ndjson" else ending[1:]
+        self._format = request.format or (named if named in WRITERS else "table")
         self._write: Writer | None = None
+
+    @staticmethod
+    def is_ours(path: Path) -> bool:
+        return bool(_OUR_START.match(destinations.head(path).decode(errors="replace")))
 
     def open(self, classifier: Classifier) -> Self:
         self._file = self._resources.enter_context(destinations.text_file(self.destination))
@@ -96,3 +126,8 @@ class Rows(Sink):
             self._write = self._write or WRITERS[self._format](self._file, self.classifier.classes, self.request.top)
             self._write(prediction)
             self._file.flush()
+
+    def close(self) -> None:
+        if self._format == "json":
+            self._file.write("\n]\n")
+        super().close()

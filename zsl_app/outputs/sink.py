@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+from zsl_common.destinations import claim
 
 if TYPE_CHECKING:
     from zsl_app.api.classifier import Classifier
@@ -16,11 +19,12 @@ class Request:
     """A run's inputs and options."""
 
     paths: Sequence[str] = ()  # those that are known before it starts
-    exclude: Sequence[str] = ()  # folders that are not searched
+    inputs: Sequence[object] = ()  # the other files that it reads
     format: str | None = None
     top: int | None = None
     link: bool = False
     progress: bool = False
+    force: bool = False
 
 
 class Sink(ABC):
@@ -29,12 +33,18 @@ class Sink(ABC):
     The constructor refuses what it can before any network is loaded, and changes nothing on disk.
     """
 
-    shows_fit = False  # it needs `poor_fit`, which takes time to judge
-    is_folder = False  # its destination holds photos, which must not be taken for input
+    is_folder = False  # its destination is not one file
 
     def __init__(self, destination: str | None, request: Request) -> None:
         self.destination, self.request = destination, request
         self._resources = ExitStack()
+        if destination and not self.is_folder:
+            claim(destination, self.is_ours, force=request.force, inputs=[*request.paths, *request.inputs])
+
+    @staticmethod
+    def is_ours(path: Path) -> bool:
+        """Whether a file is recognisably what this sink writes, so that a rerun may replace it."""
+        return False
 
     def open(self, classifier: "Classifier") -> Self:
         self.classifier = classifier

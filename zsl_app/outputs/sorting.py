@@ -1,108 +1,190 @@
-"""A folder per class, of copies or links. Originals are only ever read."""
+"""A folder per class, of copies or links. Originals are only ever read, and so is whatever the user put there."""
 
 import itertools
+import logging
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterable
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
-from extractors.folders import SKIP_MARKER
+from filelock import FileLock, Timeout
+
+from extractors.folders import SIDECARS, SUFFIXES
 from zsl_app.api.classifier import Classifier
 from zsl_app.api.decisions import Prediction
 from zsl_app.outputs.sink import Request, Sink
+from zsl_app.outputs.sorted_folder import Survey
+from zsl_common import sorted_record
 from zsl_common.errors import ZslError
-from zsl_common.files import StrPath, atomic, file_digest
-from zsl_common.safe_text import REJECTED_FOLDER, folder_name
+from zsl_common.files import StrPath, file_digest, flush
+from zsl_common.safe_text import POOR_FIT_FOLDER, REJECTED_FOLDER, folder_name
+from zsl_common.sorted_record import Entry, Record, stamp
 
-FORMAT_VERSION = 1
+log = logging.getLogger("zsl")
 
-
-def _check_destination(folder: StrPath, inputs: Iterable[StrPath]) -> None:
-    """Later runs skip the sorted folder, so it must not be where the photos to sort are."""
-    target = Path(folder).resolve()
-    if target.exists() and not target.is_dir():
-        raise ZslError(f"{folder} is a file. Give --sort-into a folder.")
-    is_foreign = target.exists() and not (target / SKIP_MARKER).exists() and any(target.iterdir())
-    for path in inputs:
-        source = Path(path).resolve()
-        if source.is_relative_to(target) or (is_foreign and target.is_relative_to(source)):
-            raise ZslError(f"{folder} holds photos that are to be sorted ({path}). Give --sort-into a new folder.")
+_LONGEST_STEM = 200  # bytes, which leaves room for a number, the ending and a sidecar's
 
 
 class Sorter(Sink):
-    """Keeps a record of what it placed, so that a rerun adds nothing twice and moves a photo whose label changed."""
+    """Knows each photo by its content, so that it stands in the folder once, however it comes and whatever its name."""
 
     is_folder = True
 
     def __init__(self, destination: str, request: Request) -> None:
         super().__init__(destination, request)
         _check_destination(destination, request.paths)
-        self._root = Path(destination)
+        self._root = Path(destination).resolve()
+        self._numbers: dict[Path, Iterator[int]] = {}  # for each name that is taken, the numbers still to try
+        self._done: set[bytes] = set()
+        self._notes: Counter[str] = Counter()
 
     def open(self, classifier: Classifier) -> Self:
         self._root.mkdir(parents=True, exist_ok=True)
         try:
-            # The lock is held to the end, so two runs cannot choose the same free name.
-            self._record = sqlite3.connect(self._root / SKIP_MARKER, isolation_level=None, timeout=1)
+            self._resources.enter_context(FileLock(self._root / f"{sorted_record.NAME}.lock", timeout=1))
+            self._record = Record(self._root)
             self._resources.callback(self._record.close)
-            if self._record.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
-                raise sqlite3.DatabaseError("it is from a newer zsl")
-            self._record.executescript(
-                f"""PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; PRAGMA user_version = {FORMAT_VERSION};
-                CREATE TABLE IF NOT EXISTS placed (target BLOB PRIMARY KEY, source BLOB NOT NULL);
-                CREATE INDEX IF NOT EXISTS by_source ON placed (source);"""
-            )
-        except sqlite3.Error as error:
+            self._survey = Survey(self._root, self._record)
+        except (sqlite3.Error, Timeout) as error:
+            self._resources.close()
             raise ZslError(
-                f"Cannot use {self._root / SKIP_MARKER} ({error}). Wait for any other run, or choose a new folder."
+                f"Cannot use the record in {self._root} ({error}). Wait for any other run, or choose a new folder."
             ) from error
+        used = {entry.target.relative_to(self._root).parts[0] for entry in self._record.all()}
+        self._class_folders = {*map(folder_name, classifier.classes), REJECTED_FOLDER, *used}
         return super().open(classifier)
 
     def add(self, prediction: Prediction) -> None:
         if prediction.error or not prediction.path:
             return
-        source = Path(os.path.abspath(prediction.path))  # noqa: PTH100 (a link keeps its own name)
-        if source.parent.resolve().is_relative_to(self._root.resolve()):
+        source = Path(prediction.path)
+        places = (source.parent.resolve() / source.name, source.resolve())
+        if any(place.is_relative_to(self._root) and self._record.at(place) for place in places):
             return  # paths from stdin can name our own output
+        try:
+            digest, size = file_digest(source), source.stat().st_size
+        except FileNotFoundError:
+            log.warning("%s went away before it could be sorted.", source)
+            return
+        if digest in self._done:
+            self._notes["Identical to another photo, and sorted only once"] += 1
+            return
+        self._done.add(digest)
         folder = self._root / (REJECTED_FOLDER if prediction.label is None else folder_name(prediction.label))
-        rows = self._record.execute("SELECT target FROM placed WHERE source = ?", (bytes(source),)).fetchall()
-        # A copy that was edited, or whose original was, is the only one of its kind now, and is left alone.
-        earlier = [path for (name,) in rows if _stands_for(path := self._root / os.fsdecode(name), source)]
-        if not any(path.parent == folder for path in earlier):
-            self._place(source, folder)
-        for path in earlier:
-            if path.parent != folder and path.parent.resolve() != source.resolve().parent:
-                path.unlink()
-                self._record.execute("DELETE FROM placed WHERE target = ?", (self._key(path),))
+        folder /= POOR_FIT_FOLDER if prediction.poor_fit and prediction.label is not None else ""
+        self._sort(source, digest, size, folder)
 
-    def _place(self, source: Path, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
-        stem = os.fsdecode(os.fsencode(source.stem)[:220])
-        for name in itertools.chain(
-            [source.name], (f"{stem} ({number}){source.suffix}" for number in itertools.count(2))
-        ):
-            target = folder / name
-            if not os.path.lexists(target):
-                break
-            owner = self._record.execute("SELECT source FROM placed WHERE target = ?", (self._key(target),)).fetchone()
-            if not (owner and os.path.lexists(owner[0])) and _stands_for(target, source):
-                return  # it is there already, from the user or from before the photos moved
-        self._record.execute("INSERT OR REPLACE INTO placed VALUES (?, ?)", (self._key(target), bytes(source)))
-        if self.request.link:
-            target.symlink_to(source.resolve())
+    def close(self) -> None:
+        super().close()
+        for note, count in self._notes.items():
+            log.info("%s: %d.", note, count)
+
+    def _sort(self, source: Path, digest: bytes, size: int, folder: Path) -> None:
+        ours = self._record.of(digest)
+        theirs = [path for path in self._survey.users_copies(digest, size) if self._is_in_a_class(path)]
+        if not ours and theirs:
+            self._notes["Left where you put them"] += all(path.parent != folder for path in theirs)
+            self._notes = +self._notes
+            return
+        if not ours:
+            entry = self._put(source, self._free_name(source, folder), digest)
         else:
-            with atomic(target) as draft:
-                shutil.copy2(source, draft)
+            entry = min(ours, key=lambda it: (not it.pinned, it.target.is_symlink(), it.target.parent != folder))
+            if entry.target.is_symlink() and not (self.request.link and entry.target.is_file()):
+                entry = self._put(source, entry.target, digest, pinned=entry.pinned)
+            for other in ours:  # 0.1.0 could place a photo twice
+                if other.target != entry.target and not other.pinned and not any(_sidecars(other.target)):
+                    other.target.unlink()
+                    self._record.drop(other.target)
+            if entry.target.parent != folder and (entry.pinned or theirs):
+                self._notes["Left where you put them"] += 1
+            elif entry.target.parent != folder:
+                entry = self._move(entry, self._free_name(entry.target, folder, source.name))
+        for sidecar, beside in _sidecars(source, entry.target):
+            known = self._record.at(beside)
+            is_stale = (
+                known and known.stamp != stamp(sidecar.resolve()) and not (self.request.link and beside.is_symlink())
+            )
+            if is_stale or not beside.exists():
+                self._put(sidecar, beside, None)
 
-    def _key(self, target: Path) -> bytes:
-        return bytes(target.relative_to(self._root))
+    def _is_in_a_class(self, path: Path) -> bool:
+        parts = path.relative_to(self._root).parts
+        return len(parts) > 1 and parts[0] in self._class_folders
+
+    def _free_name(self, photo: Path, folder: Path, name: str | None = None) -> Path:
+        """One that neither the photo nor its sidecars would take from another file."""
+        folder.mkdir(parents=True, exist_ok=True)
+        wanted = Path(name or photo.name)
+        stem = (
+            os.fsencode(wanted.stem)[:_LONGEST_STEM].decode(errors="ignore")
+            if len(bytes(wanted)) > _LONGEST_STEM
+            else wanted.stem
+        )
+        first = target = folder / f"{stem}{wanted.suffix}"
+        while os.path.lexists(target) or not all(_may_share(*pair) for pair in _sidecars(photo, target)):
+            target = folder / f"{stem} ({next(self._numbers.setdefault(first, itertools.count(2)))}){wanted.suffix}"
+        return target
+
+    def _put(self, source: Path, target: Path, digest: bytes | None, *, pinned: bool = False) -> Entry:
+        """A link or a copy, which appears whole. It replaces a link at `target`, and never writes through one."""
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".zsl-") as scratch:
+            draft = Path(scratch, "draft")
+            if self.request.link:
+                draft.symlink_to(source.resolve())
+            else:
+                flush(shutil.copyfile(source, draft))
+                shutil.copystat(source, draft)
+            self._record.put(entry := Entry(target, digest, stamp(draft) or "", pinned))
+            draft.replace(target)
+        return entry
+
+    def _move(self, entry: Entry, target: Path) -> Entry:
+        """With its sidecars, the user's included. One that another photo there may share is left there too."""
+        old = entry.target
+        others = (old.with_suffix(case(end)) for end in SUFFIXES for case in (str.lower, str.upper))
+        is_shared = any(os.path.lexists(other) and other.name.lower() != old.name.lower() for other in others)
+        for sidecar, beside in list(_sidecars(old, target)):
+            known = self._record.at(sidecar)
+            if not os.path.lexists(beside):
+                shutil.copy2(sidecar, beside, follow_symlinks=False)
+                if known:
+                    self._record.put(known._replace(target=beside))
+            if sidecar.name.startswith(old.name) or not is_shared:
+                sidecar.unlink()
+                self._record.drop(sidecar)
+        self._record.put(entry := entry._replace(target=target))
+        old.rename(target)
+        self._record.drop(old)
+        for folder in (old.parent, old.parent.parent):
+            if folder != self._root and folder.is_relative_to(self._root) and not any(folder.iterdir()):
+                folder.rmdir()
+        return entry
 
 
-def _stands_for(target: Path, source: Path) -> bool:
-    return (
-        target.is_file()
-        and target.stat().st_size == source.stat().st_size
-        and file_digest(target) == file_digest(source)
-    )
+def _sidecars(photo: Path, target: Path | None = None) -> Iterator[tuple[Path, Path]]:
+    """Each of the photo's sidecars, such as `a.jpg.xmp` or `a.XMP`, and its name beside `target`."""
+    target = target or photo
+    for ours, theirs in {str(photo): target.name, str(photo.with_suffix("")): target.stem}.items():
+        for lower in SIDECARS:
+            if end := next((end for end in (lower, lower.upper()) if os.path.isfile(ours + end)), None):  # noqa: PTH113
+                yield Path(ours + end), target.parent / (theirs + end)
+
+
+def _may_share(sidecar: Path, beside: Path) -> bool:
+    return not os.path.lexists(beside) or (beside.is_file() and file_digest(beside) == file_digest(sidecar))
+
+
+def _check_destination(folder: StrPath, inputs: Iterable[StrPath]) -> None:
+    target = Path(folder).resolve()
+    if target.exists() and not target.is_dir():
+        raise ZslError(f"{folder} is a file. Give --sort-into a folder.")
+    is_foreign = target.exists() and not (target / sorted_record.NAME).exists() and any(target.iterdir())
+    for path in inputs:
+        source = Path(path).resolve()
+        if source.is_relative_to(target) or (is_foreign and target.is_relative_to(source)):
+            raise ZslError(f"{folder} holds photos that are to be sorted ({path}). Give --sort-into a new folder.")
