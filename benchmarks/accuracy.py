@@ -9,10 +9,12 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import library
 import numpy as np
-from labelled import Labelled, calibration_error, examples, rejection, uneven_folders
-from photo_sets import HELD_OUT, TUNING, PhotoSet
+from labelled import Labelled, calibration_error, examples, half_lists, nameless, rejection, uneven_folders
+from photo_sets import HELD_OUT, TUNING, PhotoSet, blank_frames
 from PIL import Image
+from sklearn.metrics import roc_auc_score
 from wording_cases import TEN_ANIMALS, imagenet_lists
 
 from embeddings.names import phrase
@@ -26,12 +28,15 @@ from zsl_app.models.kind import Options
 from zsl_app.outputs.terminal import table
 
 
-def siglip(photos, names, exact=True):
-    """Its own recipe, in float32. tests/test_siglip.py holds both networks to transformers'."""
+def cosines(photos, names, exact=True):
+    """SigLIP 2's own recipe, in float32. tests/test_siglip.py holds both networks to transformers'."""
     texts = [f"this is a photo of {phrase(name).lower()}." for name in names]
     vectors = CachedText(Options(quality="exact" if exact else "fast")).encode(texts)
-    photos = list(map(squashed, photos))
-    return (unit(Features("siglip2", fast=True, exact=exact).extract(photos)[1]) @ vectors.T).argmax(axis=1)
+    return unit(Features("siglip2", fast=True, exact=exact).extract(list(map(squashed, photos)))[1]) @ vectors.T
+
+
+def siglip(photos, names, exact=True):
+    return cosines(photos, names, exact).argmax(axis=1)
 
 
 def squashed(photo):
@@ -67,6 +72,8 @@ def names(data):
             )
 
         always = replace(scorer, transfer=scorer.transfer and replace(scorer.transfer, sure=2))
+        classes = it.classifier._classes
+        wanted = classes.wants_second_view(features[:, :768]) if classes.has_second_view else np.zeros(1)
         found = {
             "SigLIP 2": siglip(photos, it.classes),
             "`--fast`": Labelled(data, name, fast=True).plain,
@@ -79,8 +86,21 @@ def names(data):
             "+ transfer, for every photo": always(features)[1].argmax(axis=1),
         }
         return {row: per_class_accuracy(it.labels, labels) for row, labels in found.items()} | {
-            "Photos that take the transfer, %": 100 * scorer.wanted(features).mean(),
+            "Photos that take the transfer, %": 100 * wanted.mean(),
             "Calibration error": calibration_error(it),
+        }
+
+    return by_set(data, measure)
+
+
+def adapting(data):
+    def measure(it, _):
+        plain = per_class_accuracy(it.labels, it.plain)
+        return {
+            "SigLIP 2": per_class_accuracy(it.labels, siglip(it.photos.tolist(), it.classes)),
+            "Names only": plain,
+            "`--adapt`": per_class_accuracy(it.labels, it.predict(adapt=True)),
+            **uneven_folders(it),
         }
 
     return by_set(data, measure)
@@ -88,17 +108,41 @@ def names(data):
 
 def learning(data):
     def measure(it, _):
-        everyone, with_one, without = examples(it)
+        rows = {}
+        for shots, name in ((1, "1 example"), (4, "4 examples")):
+            _, change, _, without = examples(it, shots)
+            rows |= {f"{name} a class": change, f"{name} for half: the other half": without}
+        return rows | nameless(it)
+
+    return by_set(data, measure)
+
+
+def rejecting(data):
+    """A set's strangers are the photos of dishes, scanned pages and flowers, less its own."""
+    strangers = {name: Collection(PhotoSet(data, name).photos.tolist()) for name in ("food", "documents", "flowers")}
+    strangers["blank"] = Collection(blank_frames())
+
+    def measure(it, name):
+        half, plain, aurocs = it.classifier.with_classes(it.classes[::2]), cosines(it.photos.tolist(), it.classes), []
+        for listed in half_lists(it):
+            aurocs.append(roc_auc_score(listed[it.labels], plain[:, listed].max(axis=1)))
+        refused = {key: 100 * np.mean([a.poor_fit for a in half.predict(photos)]) for key, photos in strangers.items()}
         return {
-            "`--adapt`": per_class_accuracy(it.labels, it.predict(adapt=True)),
-            **uneven_folders(it),
-            "One example a class": everyone.mean(),
-            "Examples for half: change with": with_one,
-            "Examples for half: change without": without,
+            "Listed or not, AUROC: SigLIP 2": np.mean(aurocs),
             **rejection(it),
+            "`--reject` turns away other sets": np.mean([refused[key] for key in refused.keys() - {name, "blank"}]),
+            "`--reject` turns away blank frames": refused["blank"],
         }
 
     return by_set(data, measure)
+
+
+def tags(data):
+    return library.tags(data, cosines)
+
+
+def search(data):
+    return by_set(data, lambda it, _: library.search(it, cosines))
 
 
 def ten_animals(data):
@@ -175,7 +219,10 @@ def no_list(data):
 
 
 def main():
-    parts = {part.__name__: part for part in (names, languages, frames, wordings, no_list, learning)}
+    parts = {
+        part.__name__: part
+        for part in (names, languages, frames, wordings, no_list, adapting, learning, rejecting, tags, search)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -21,6 +21,10 @@ STEP = 1.3
 GAIN = 0.3  # points, on average over the cases, that a step has to gain; less is noise
 EARNS = 0.1  # points that taking a term out has to cost, on some case's tuning part
 SHARES = {
+    "centring_from",
+    "reach",
+    "second_share",
+    "whole",
     "everyday",
     "match",
     "sure",
@@ -54,6 +58,15 @@ NEUTRAL = {
     "softening": 1,
     "ridge": 1e-3,
     "sharpness": 1,
+    "repair_sharpness": 3,
+    "nameless": 1e9,
+    "reach": 1,
+    "blank_lead": 1e9,
+    "language": 1,
+    "sharpening": 1,
+    "raising": 1,
+    "power": 1,
+    "slope": 1,
 }
 
 # For each kind, the measure of a group or of one constant.
@@ -69,9 +82,14 @@ MEASURES = {
         "transfer.independence": "calibration",
         "rejection": "rejection",
         "examples": "examples",
+        "examples.nameless": "nameless",
+        "examples.reach": "nameless",
+        "examples.reach_slope": "nameless",
         "folder": "folders",
-        "doubt": "folders",
-        "schedule": "folders",
+        "points": "examples",
+        "background": "tags",
+        "tags": "tags",
+        "search": "search",
     },
     "imagenet": {
         "senses": "senses",

@@ -35,6 +35,20 @@ def network(args):
             lambda images: (100 * model.encode_image(images, normalize=True) @ texts.T).softmax(-1).topk(3).values,
             transform,
         )
+    if args.contender == "siglip":
+        from transformers import AutoModel, AutoProcessor
+
+        from zsl_common.hub import SIGLIP
+
+        source = {"pretrained_model_name_or_path": SIGLIP.name, "revision": SIGLIP.revision, "local_files_only": True}
+        model, processor = AutoModel.from_pretrained(**source), AutoProcessor.from_pretrained(**source)
+        prompts = [f"this is a photo of {name}." for name in args.names]
+        tokens = processor(text=prompts, padding="max_length", max_length=64, return_tensors="pt")
+        texts = torch.nn.functional.normalize(model.text_model(**tokens).pooler_output)
+        return (
+            lambda images: (model.vision_model(images).pooler_output @ texts.T).topk(3).values,
+            lambda image: processor(images=image, return_tensors="pt").pixel_values[0],
+        )
     if args.extractor == "goog":
         import torchvision
 
@@ -102,7 +116,7 @@ def api(args):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("contender", choices=["recipe", "tuned", "clip", "api"])
+    parser.add_argument("contender", choices=["recipe", "tuned", "clip", "siglip", "api"])
     parser.add_argument("job", choices=["predict", "cache", "train", "evaluate"])
     parser.add_argument("photos", type=Path)
     parser.add_argument("--classes-file", dest="names", type=lambda path: Path(path).read_text().splitlines())

@@ -39,7 +39,7 @@ def measure(data, name, quick, **options):
         column["Names only, `--exact`"] = halves(class_accuracies(it.labels, exact.plain))
         column["Truly unseen names"] = truly_unseen(it, options["extractor"])
         column["`--adapt`"] = halves(class_accuracies(it.labels, it.predict(adapt=True)))
-        everyone, with_one, without = examples(it)
+        everyone, _, with_one, without = examples(it)
         column["One example a class"] = halves(everyone)
         column["Examples for half: change with, without"] = f"{with_one:+.1f}, {without:+.1f}"
         column |= {row: f"{change:+.1f}" for row, change in uneven_folders(it).items()}

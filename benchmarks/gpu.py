@@ -26,6 +26,8 @@ from zsl_app import Features
 from zsl_app.glap.algebra import unit
 from zsl_app.outputs.terminal import table
 
+BACKBONES = {name: it for name, it in registry.BACKBONES.items() if it.layer != "regions"}
+
 
 def awkward_photos(folder):
     """Several sizes, a rotated photo, a large one, and a broken one in the middle."""
@@ -95,7 +97,7 @@ def seconds(run):
 
 def speed(name, checkpoints, folder, batches):
     photos = len(list(folder.iterdir()))
-    rival = min((recipe(registry.BACKBONES[name], folder, batch) for batch in batches), key=seconds)
+    rival = min((recipe(BACKBONES[name], folder, batch) for batch in batches), key=seconds)
     with (
         Features(name, checkpoints=checkpoints, device="cuda", fast=True, cache=False) as plain,
         Features(name, checkpoints=checkpoints, device="cuda", fast=True) as storing,
@@ -116,8 +118,8 @@ def main():
     parser.add_argument(
         "--time",
         nargs="*",
-        default=list(registry.BACKBONES),
-        choices=list(registry.BACKBONES),
+        default=list(BACKBONES),
+        choices=list(BACKBONES),
         help="default: all, in about 12 minutes",
     )
     parser.add_argument("--photos", type=int, default=20_000, help="small ones; a thirtieth as many are 12 MP")
@@ -127,10 +129,7 @@ def main():
         work = Path(scratch)
         os.environ["ZSL_CACHE_DIR"] = str(work / "cache")
         awkward = awkward_photos(work / "awkward")
-        weights = {
-            name: {name: seeded_checkpoint(registry.BACKBONES[name], work / f"{name}.pth")}
-            for name in registry.BACKBONES
-        }
+        weights = {name: {name: seeded_checkpoint(BACKBONES[name], work / f"{name}.pth")} for name in BACKBONES}
         cosines = {name: parity(name, checkpoints, awkward) for name, checkpoints in weights.items()}
         rows = [[name, *(f"{cosine:.5f}" for cosine in row)] for name, row in cosines.items()]
         print(table(["lowest cosine", "float16", "centred", "float32", "centred"], rows), end="\n\n", flush=True)

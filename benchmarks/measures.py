@@ -7,8 +7,10 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from labelled import expected_error
-from photo_sets import HELD_OUT, TUNING, PhotoSet
+from labelled import expected_error, renamed
+from library import Tagged
+from photo_sets import HELD_OUT, TUNING, PhotoSet, blank_frames
+from sklearn.metrics import average_precision_score
 from wording_cases import imagenet_lists
 
 from embeddings.names import identity
@@ -17,7 +19,7 @@ from embeddings.wordnet import Flag
 from zsl_app import Collection, Features, Model, train_model
 from zsl_app.datasets.readers import read_dataset
 from zsl_app.glap.adaptation import Adaptation
-from zsl_app.glap.algebra import softmax
+from zsl_app.glap.algebra import softmax, unit
 from zsl_app.models import trained
 from zsl_app.models.imagenet import ImageNet
 from zsl_app.models.kind import Options
@@ -57,7 +59,7 @@ class Learning:
                 for _ in range(3):
                     chosen = random.permutation(photos.one_of_each(random))[::step]
                     learnt = classes.adaptation.from_examples(points[chosen], photos.labels[chosen], scores[chosen])
-                    right = (scores + learnt.gain(points)).argmax(axis=1) == photos.labels
+                    right = learnt.revise(points, scores).argmax(axis=1) == photos.labels
                     draws.append(halves(np.delete(photos.labels, chosen), np.delete(right, chosen)))
                 yield f"{name}, {case}", np.mean(draws, axis=0)
 
@@ -171,6 +173,9 @@ class DefaultMeasures(Learning):
         self.kind = VisionLanguage(Model.load(), Options())
         self.sets = {name: PhotoSet(data, name) for name in (*TUNING, *HELD_OUT, "broad", "imagenet")}
         self.features = {name: Collection(it.photos.tolist()).features for name, it in self.sets.items()}
+        self._blanks = Collection(blank_frames()).features
+        tagged = Tagged(data)
+        self._tagged = tagged, Features("siglip2-regions", fast=True).extract(tagged.photos)[1]
         self.kind._imagenet.classes = cache_by_list(self.kind._imagenet.classes)
 
     def build(self, constants, names):
@@ -183,6 +188,20 @@ class DefaultMeasures(Learning):
 
     def examples(self, constants):
         return paired(super().examples(constants))
+
+    def nameless(self, constants):
+        """Top-1 of all classes, where some have a pet's name and four examples."""
+
+        def case(name):
+            photos = self.sets[name]
+            names, _, chosen = renamed(photos, np.random.default_rng(0))
+            classes, rows = self.build(constants, names), chosen.ravel()
+            points, scores = classes.scorer(self.features[name])
+            learnt = classes.adaptation.from_examples(points[rows], photos.labels[rows], scores[rows])
+            right = learnt.revise(points, scores).argmax(axis=1) == photos.labels
+            return name, halves(np.delete(photos.labels, rows), np.delete(right, rows))
+
+        return paired(map(case, (*TUNING, *HELD_OUT)))
 
     def folders(self, constants):
         return paired(super().folders(constants))
@@ -225,6 +244,29 @@ class DefaultMeasures(Learning):
 
         return paired(map(case, (*TUNING, *HELD_OUT)))
 
+    def tags(self, constants):
+        self.kind.model = replace(self.kind.model, constants=constants)
+        it, features = self._tagged
+        chances = self.kind.tagger([ClassSpec(name) for name in it.classes], [])(features)
+        figures = np.array([it.figures(chances, 0.5, slice(half, None, 2)) for half in (0, 1)])
+        yield from zip(("mAP", "F1"), figures.T, strict=True)
+        losses = np.log(np.where(it.truth, chances, 1 - chances) + 1e-4).sum(axis=1)
+        yield "likelihood", np.array([losses[half::2].mean() for half in (0, 1)])
+
+    def search(self, constants):
+        def case(name):
+            self.kind.model, photos = replace(self.kind.model, constants=constants), self.sets[name]
+            points, labels = (
+                unit(self.features[name][::2, :768]),
+                range(0, len(photos.classes), 1 + len(photos.classes) // 20),
+            )
+            found = [
+                (photos.labels[::2] == at, self.kind.query(ClassSpec(photos.classes[at]))(points)) for at in labels
+            ]
+            return name, np.full(2, 100 * np.mean([average_precision_score(*pair) for pair in found]))
+
+        return paired(map(case, (*TUNING, *HELD_OUT)))
+
     def _top1(self, name, classes):
         labels = self.sets[name].labels
         return halves(labels, classes.scorer(self.features[name])[1].argmax(axis=1) == labels)
@@ -234,6 +276,7 @@ class DefaultMeasures(Learning):
         rows = photos.labels % 2 == 0
         others = [it for it in (TUNING if name in TUNING else HELD_OUT) if it != name]
         strangers = np.vstack([random.choice(self.features[it], rows.sum() // len(others)) for it in others])
+        strangers = np.vstack([strangers, self._blanks])
         labels = np.r_[photos.labels[rows] // 2, np.full(len(strangers), len(photos.classes[::2]))]
         return photos.classes[::2], labels, np.vstack([self.features[name][rows], strangers])
 

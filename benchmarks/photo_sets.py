@@ -3,6 +3,7 @@
 import csv
 
 import numpy as np
+from PIL import Image
 
 from extractors.folders import class_folders
 
@@ -30,6 +31,10 @@ class PhotoSet:
     def one_of_each(self, random):
         return np.array([random.choice(np.flatnonzero(self.labels == label)) for label in range(len(self.classes))])
 
+    def some_of_each(self, count, random):
+        groups = (np.flatnonzero(self.labels == label) for label in range(len(self.classes)))
+        return np.array([random.choice(rows, count, replace=False) for rows in groups])
+
     def uneven(self, kind, random):
         """A mask over the photos, for a folder that does not hold every class equally."""
         count, photos = len(self.classes), len(self.labels)
@@ -39,6 +44,7 @@ class PhotoSet:
                 (self.labels == random.integers(count)) | (random.permutation(photos) < 8)
             ),
             "5 photos": lambda: random.permutation(photos) < 5,
+            "a third of the classes present": lambda: (random.permutation(count) < count / 3)[self.labels],
             "half the classes present": lambda: (random.permutation(count) < count / 2)[self.labels],
             "80% of classes present": lambda: (random.permutation(count) < 0.8 * count)[self.labels],
             "long-tailed": lambda: random.random(photos) < (random.random(count) ** 2)[self.labels],
@@ -50,3 +56,7 @@ def _broad(data):
     for row in csv.DictReader((data / "splits" / "imagenet-broad-labels.csv").read_text().splitlines()):
         folders.setdefault(row["label"], []).extend(imagenet[row["folder"]])
     return folders
+
+
+def blank_frames():
+    return [Image.new("RGB", (400, 300), colour) for colour in ("black", "white", "grey", "navy", "beige")]

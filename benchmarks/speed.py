@@ -27,7 +27,8 @@ from zsl_app.outputs.terminal import table
 
 CONTENDERS = Path(__file__).with_name("contenders.py")
 TEN = ["okapi", "gerenuk", "giant panda", "car", "red kite", "bass", "dog", "food", "person", "paper lantern"]
-TORCH, ALL = ("recipe", "tuned"), ("recipe", "tuned", "clip")
+TITLES = {"recipe": "timm recipe", "tuned": "tuned recipe", "clip": "CLIP", "siglip": "SigLIP 2"}
+TORCH, LANGUAGE = ("recipe", "tuned"), ("clip", "siglip")
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Work:
     job: str
     photos: Path
     options: tuple
-    rivals: tuple = ALL
+    rivals: tuple = (*TORCH, "clip")
     cached: bool = False
     headline: bool = False  # the others get half the rounds
 
@@ -58,9 +59,10 @@ def workloads(folder):
         shutil.copy(photo, target)
     ten, goog = class_list(folder, 10), seeded_checkpoint(registry.BACKBONES["goog"], folder / "goog.pth")
     return [
-        Work("default model, one photo", "predict", SAMPLES / "cat.jpg", ten[:2], ("clip",), headline=True),
-        Work("default model, 256 small JPEGs", "predict", small, ten[:2], ("clip",), headline=True),
-        Work("default model, 48 12 MP JPEGs", "predict", large, ten[:2], ("clip",), headline=True),
+        Work("default model, one photo", "predict", SAMPLES / "cat.jpg", ten[:2], LANGUAGE, headline=True),
+        Work("default model, 256 small JPEGs", "predict", small, ten[:2], LANGUAGE, headline=True),
+        Work("default model, 48 12 MP JPEGs", "predict", large, ten[:2], LANGUAGE, headline=True),
+        Work("default model, 256 small JPEGs, cached", "predict", small, ten[:2], (), cached=True),
         Work("one photo", "predict", SAMPLES / "cat.jpg", ten, headline=True),
         Work("20 photos", "predict", twenty, ten, headline=True),
         Work("256 small JPEGs", "predict", small, ten, headline=True),
@@ -110,12 +112,16 @@ def measure(work, rounds, folder, batches):
 
 
 def report(results):
+    rivals = [who for who in TITLES if any(who in medians for medians in results.values())]
+
     def row(name, medians, figure, ours, show):
-        cells = [show(medians[who][figure]) if who in medians else None for who in (*ALL, *ours)]
-        ratios = [f"{medians[who][figure] / medians[ours[0]][figure]:.1f}" if who in medians else None for who in ALL]
+        cells = [show(medians[who][figure]) if who in medians else None for who in (*rivals, *ours)]
+        ratios = [
+            f"{medians[who][figure] / medians[ours[0]][figure]:.1f}" if who in medians else None for who in rivals
+        ]
         return [name, *cells, " / ".join(ratio or "-" for ratio in ratios)]
 
-    titles = ["timm recipe", "tuned recipe", "CLIP"]
+    titles = [TITLES[who] for who in rivals]
     for title, figure, ours, show in [
         ("Whole process, s", 0, ("command", "api"), "{:.2f}".format),
         ("Once loaded, s", 1, ("api",), "{:.2f}".format),

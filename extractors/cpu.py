@@ -29,7 +29,7 @@ class CpuEngine:
         self._sessions = []
         for network, precision in zip(networks, precisions, strict=True):
             # Logits come from layers that see one row at a time, where packing only costs a copy of the weights.
-            path, prepack = network.folder / f"{precision}.onnx", network.backbone.layer == "pooled"
+            path, prepack = network.folder / f"{precision}.onnx", network.backbone.layer != "logits"
             with reading_built(network.folder):
                 self._sessions.append(onnx.session(path, threads=1, prepack=prepack))
         self._pool = ThreadPoolExecutor(cores)

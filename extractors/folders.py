@@ -18,10 +18,8 @@ def _endings(names: str) -> tuple[str, ...]:
     return tuple(f".{name}" for name in names.split())
 
 
-SUFFIXES = _endings(
-    "jpg jpeg jpe jfif png webp tif tiff bmp gif avif heic heif hif jxl "
-    "dng cr2 cr3 crw nef nrw arw sr2 srf raf orf rw2 rwl pef srw 3fr iiq mrw"
-)
+RAW_SUFFIXES = _endings("dng cr2 cr3 crw nef nrw arw sr2 srf raf orf rw2 rwl pef srw 3fr iiq mrw")
+SUFFIXES = _endings("jpg jpeg jpe jfif png webp tif tiff bmp gif avif heic heif hif jxl") + RAW_SUFFIXES
 SIDECARS = _endings("xmp aae pp3 dop json supplemental-metadata.json")
 _VIDEOS = _endings("mov mp4 m4v avi mkv webm mts m2ts mpg mpeg 3gp wmv")
 _SYSTEM_FOLDERS = {
@@ -111,11 +109,14 @@ def no_photos(where: Iterable[StrPath], search: Search | None = None) -> ZslErro
     return ZslError(f"No photos found in {places}. Folders are searched for {' '.join(SUFFIXES)}. {passed}".strip())
 
 
-def class_folders(root: Path) -> dict[str, list[str]]:
-    """The photos under each subfolder, by its class. What sorting made is no class, and a poor fit is no example."""
+def class_folders(root: Path, *, rejected: bool = False) -> dict[str, list[str]]:
+    """The photos under each subfolder, by its class. What sorting made is no class, and a poor fit is no example.
+
+    `rejected` keeps the folder for "none of these".
+    """
     search, found = Search(), {}
     for folder in subfolders(root):
-        if folder.name != REJECTED_FOLDER and not any(
+        if (rejected or folder.name != REJECTED_FOLDER) and not any(
             (folder / it).exists() for it in (sorted_record.NAME, _NOT_MEDIA)
         ):
             poor = f"{folder / POOR_FIT_FOLDER}{os.sep}"

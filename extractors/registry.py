@@ -10,13 +10,13 @@ from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
 
 DEFAULT = "convnext_tiny.fb_in22k"
-SIGLIP = "siglip2"
+SIGLIP, SIGLIP_REGIONS = "siglip2", "siglip2-regions"
 
 
 @dataclass(frozen=True)
 class Backbone:
     model: str
-    layer: Literal["pooled", "logits"] = "pooled"
+    layer: Literal["pooled", "logits", "regions"] = "pooled"
     library: Literal["timm", "torchvision", "siglip"] = "timm"
     int8: Literal[7, 8] | None = None  # the bits of its weights in int8, if its accuracy there has been measured
     checkpoint: Path | None = None
@@ -25,6 +25,7 @@ class Backbone:
 BACKBONES = {
     DEFAULT: Backbone(DEFAULT, int8=7),
     SIGLIP: Backbone("siglip2-base-patch16-224", library="siglip", int8=8),
+    SIGLIP_REGIONS: Backbone("siglip2-base-patch16-224", "regions", library="siglip", int8=8),
     "fc8": Backbone("vgg16.tv_in1k", "logits"),
     "goog": Backbone("googlenet", library="torchvision"),
     "res_fc": Backbone("resnet50.a1_in1k", "logits"),

@@ -137,6 +137,8 @@ def _from_siglip(backbone: Backbone) -> tuple[Any, dict[str, Any], Any]:
         tower = siglip.load(siglip.ImageTower, path)
     except (RuntimeError, safetensors.SafetensorError) as error:
         raise _misfit(path, backbone, error) from error
+    if backbone.layer == "regions":
+        tower.pool_regions()
     config = {
         "input_size": (3, siglip.SIDE, siglip.SIDE),
         "crop_pct": 1.0,

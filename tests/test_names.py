@@ -74,6 +74,8 @@ def test_unlisted_and_blank_photos_are_rejected():
     assert labels("pets,coffee,giraffe", reject=True) == [None, "pets", "coffee", None, None]
     black = Image.new("RGB", (400, 300))
     assert labels("dog,cat,horse", black, reject=True) == labels(None, black, reject=True) == [None]
+    assert labels("letter,form,wall,night sky", Image.new("RGB", (400, 300), "navy"), reject=True) == [None]
+    assert labels("dog,blank", black, reject=True) == ["blank"]
 
 
 def test_plain_labels_with_no_list():

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from zsl_app.api.decisions import Prediction
     from zsl_app.api.evaluation import evaluate_model
     from zsl_app.api.features import Features
+    from zsl_app.api.scorecard import Scorecard
+    from zsl_app.api.search import search_photos
     from zsl_app.api.training import train_model
     from zsl_app.api.updating import update_model
     from zsl_app.glap.estimator import GLaP
@@ -28,8 +30,10 @@ __all__ = [
     "GLaP",
     "Model",
     "Prediction",
+    "Scorecard",
     "ZslError",
     "evaluate_model",
+    "search_photos",
     "train_model",
     "train_vectors",
     "update_model",
@@ -43,8 +47,10 @@ _HOMES = {
     "GLaP": "zsl_app.glap.estimator",
     "Model": "zsl_app.models.model",
     "Prediction": "zsl_app.api.decisions",
+    "Scorecard": "zsl_app.api.scorecard",
     "ZslError": "zsl_common.errors",
     "evaluate_model": "zsl_app.api.evaluation",
+    "search_photos": "zsl_app.api.search",
     "train_model": "zsl_app.api.training",
     "train_vectors": "embeddings.vector_files",
     "update_model": "zsl_app.api.updating",

@@ -2,6 +2,7 @@
 
 commands:
   predict      label photos
+  search       find photos by words, or by a photo
   cache        compute, export or tidy cached features
   train        make a model from labelled photos, or add to one
   evaluate     measure a method on a data set's unseen classes
@@ -14,7 +15,7 @@ import sys
 
 from zsl_app.cli.command_line import Parser
 
-COMMANDS = ("predict", "cache", "train", "evaluate", "experiments", "vectors")
+COMMANDS = ("predict", "search", "cache", "train", "evaluate", "experiments", "vectors")
 
 
 def main() -> int:

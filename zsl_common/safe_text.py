@@ -51,3 +51,8 @@ def label_of_folder(name: str) -> str:
     """The label that `folder_name` encoded; or the name itself, if it is a user's own such as `100%cotton`."""
     label = unquote(name, errors="surrogateescape")
     return label if folder_name(label) == name else name
+
+
+def path_for_spreadsheet(path: str) -> str:
+    """Still the same file."""
+    return path if for_spreadsheet(path) == path else f"./{path}"

@@ -3,8 +3,10 @@
 The towers share one checkpoint and one kind of layer, so both stand here, below `extractors` and `embeddings`.
 """
 
+import itertools
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import safe_open
 from torch import nn
@@ -15,6 +17,7 @@ from zsl_common.graphs import RowScaled
 WIDTH, HEADS, DEPTH = 768, 12, 12
 SIDE, PATCH, TOKENS = 224, 16, 64
 _EPSILON = 1e-6
+_REGION, _STRIDE = 5, 3  # in patches, which gives 4 x 4 overlapping regions
 _SMOOTHING = 0.6  # the power of a channel's excess that moves into the weights
 
 
@@ -59,23 +62,40 @@ class _Pool(nn.Module):
         self.attention = nn.MultiheadAttention(WIDTH, HEADS)
         self.layernorm, self.mlp = nn.LayerNorm(WIDTH, _EPSILON), _Mlp()
 
-    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+    def forward(self, tokens: torch.Tensor, masks: torch.Tensor | None = None) -> torch.Tensor:
+        """With `masks` (views, tokens), which are added to the attention, it gives each view's vector in turn."""
         # With one fixed query, keys and values need not be computed for each token: the query goes back through the
         # keys' weights, and the values' weights are applied after the tokens are averaged.
         size = WIDTH // HEADS
         to_query, to_key, to_value = self.attention.in_proj_weight.view(3, HEADS, size, WIDTH)
         query_bias, _, value_bias = self.attention.in_proj_bias.view(3, HEADS, 1, size)
         directions = ((self.probe @ to_query.transpose(-1, -2) + query_bias) @ to_key).transpose(0, 1) / size**0.5
-        means = (directions @ tokens.transpose(-1, -2)).softmax(dim=-1) @ tokens
-        x = self.attention.out_proj(((means[:, :, None] * to_value).sum(dim=-1) + value_bias[:, 0]).reshape(-1, WIDTH))
-        return x + self.mlp(self.layernorm(x))
+        attention = (directions @ tokens.transpose(-1, -2))[:, None]
+        attention = attention if masks is None else attention + masks[:, None]
+        means = (attention.softmax(dim=-1).flatten(1, 2) @ tokens).reshape(-1, HEADS, WIDTH)
+        x = self.attention.out_proj(
+            (torch.einsum("nhw,hsw->nhs", means, to_value) + value_bias[:, 0]).reshape(-1, WIDTH)
+        )
+        return (x + self.mlp(self.layernorm(x))).reshape(int(tokens.shape[0]), -1)
+
+
+def _region_masks() -> torch.Tensor:
+    """The whole frame, then each region."""
+    side = SIDE // PATCH
+    starts = range(0, side - _REGION + 1, _STRIDE)
+    masks = np.full((1 + len(starts) ** 2, side, side), -1e4, np.float32)
+    masks[0] = 0
+    for mask, (top, left) in zip(masks[1:], itertools.product(starts, starts), strict=True):
+        mask[top : top + _REGION, left : left + _REGION] = 0
+    return torch.from_numpy(masks).flatten(1)
 
 
 class ImageTower(nn.Module):
-    """From (photos, 3, 224, 224), scaled to -1..1, to (photos, 768)."""
+    """From (photos, 3, 224, 224), scaled to -1..1, to (photos, 768); after `pool_regions`, (photos, 17 x 768)."""
 
     def __init__(self) -> None:
         super().__init__()
+        self.register_buffer("masks", None, persistent=False)
         self.patch_embedding = nn.Conv2d(3, WIDTH, PATCH, PATCH)
         self.position_embedding = nn.Embedding((SIDE // PATCH) ** 2, WIDTH)
         self.layers = nn.ModuleList(_Layer() for _ in range(DEPTH))
@@ -85,7 +105,10 @@ class ImageTower(nn.Module):
         x = self.patch_embedding(images).flatten(2).transpose(-1, -2) + self.position_embedding.weight
         for layer in self.layers:
             x = layer(x)
-        return self.head(self.post_layernorm(x))
+        return self.head(self.post_layernorm(x), self.masks)
+
+    def pool_regions(self) -> None:
+        self.masks = _region_masks()
 
 
 class TextTower(nn.Module):

@@ -18,7 +18,7 @@ from zsl_common.files import StrPath
 MAX_BYTES, MAX_CELLS, MAX_ROWS = 100 << 20, 5_000_000, 500_000
 SEPARATORS = "\t;,|"
 NAME_HEADERS = frozenset(
-    "class classes classname classnames name names label labels category species breed commonname".split()  # noqa: SIM905
+    "class classes classname classnames name names label labels tags category species breed commonname".split()  # noqa: SIM905
 )
 ID_HEADERS = frozenset({"", "id", "classid", "index", "no", "nr", "number"})
 _TITLES = 10  # rows that may stand above a header

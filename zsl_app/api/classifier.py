@@ -3,24 +3,26 @@
 import copy
 import logging
 import os
-from collections.abc import Container, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Self, Unpack
 
 import numpy as np
-import xxhash
 
+from embeddings.names import union
 from embeddings.senses import ClassSpec
 from extractors.pipeline import Batch
+from zsl_app.api import examples as example_photos
 from zsl_app.api import scores
 from zsl_app.api.collection import Collection
-from zsl_app.api.decisions import DEFAULT_TOP, Decision, Hedged, OneLabel, Prediction, Scored
+from zsl_app.api.decisions import DEFAULT_TOP, Decision, Hedged, OneLabel, Prediction, Scored, Tags
+from zsl_app.api.examples import NONE, Examples, Taught
 from zsl_app.api.features import Features, Photos, Runtime, open_model
 from zsl_app.api.second_view import with_second_view
 from zsl_app.classes import lists
-from zsl_app.classes.examples import check_listed, find_places, read_examples
+from zsl_app.classes.examples import find_places, is_none_of_these
 from zsl_app.glap.algebra import softmax
-from zsl_app.glap.views import TwoViews
+from zsl_app.glap.tags import Tagger
 from zsl_app.models.class_set import Explanation
 from zsl_app.models.model import Model
 from zsl_common.errors import ZslError, quoted
@@ -29,7 +31,7 @@ from zsl_common.files import StrPath
 log = logging.getLogger("zsl")
 
 Classes = str | Iterable[str | ClassSpec] | None
-Examples = StrPath | Mapping[str, Photos] | None
+_TAGGED_CELLS = 1 << 17  # scores held at once, in photos x classes, each for every region
 
 
 class Classifier:
@@ -53,15 +55,16 @@ class Classifier:
         **runtime: Unpack[Runtime],
     ) -> None:
         specs = None if classes is None else lists.checked(classes)
-        photos = _read(examples)
+        sources = example_photos.sources(examples)
+        photos = example_photos.read(sources)
         options = {"extractor": extractor, "vectors": vectors, "attributes": attributes, "generalized": generalized}
-        self._kind = open_model(model, runtime, fast=fast, **options)
+        self._kind, self._runtime = open_model(model, runtime, fast=fast, **options), runtime
         self.features = Features.of(self._kind.extractor, runtime)
-        self._runtime = runtime
-        self._second = self._kind.second and Features.of(self._kind.second, runtime)
-        self._example_features: dict[str, np.ndarray] = {}
-        is_folder = isinstance(examples, str | os.PathLike) and os.path.isdir(examples)  # noqa: PTH112
-        self._build(lists.checked(photos) if is_folder and not (specs or self._kind.has_classes) else specs, photos)
+        self._examples: list[tuple[str, np.ndarray]] = []
+        has_folder = any(isinstance(it, str | os.PathLike) and os.path.isdir(it) for it in sources)  # noqa: PTH112
+        if has_folder and not (specs or self._kind.has_classes):
+            specs = lists.checked(union(name for name, _ in photos if not is_none_of_these(name)))
+        self._build(specs, photos)
 
     def with_classes(self, classes: Classes, *, examples: Examples = None) -> Self:
         """A classifier for other classes that shares this one's networks.
@@ -70,15 +73,22 @@ class Classifier:
         """
         other = copy.copy(self)
         if examples is not None:
-            other._example_features = {}
-        other._build(None if classes is None else lists.checked(classes), _read(examples))
+            other._examples = []
+        other._build(None if classes is None else lists.checked(classes), example_photos.read(examples))
         return other
 
     def predict(
-        self, photos: Photos | Collection, *, top: int = DEFAULT_TOP, adapt: bool = False, reject: bool = False
+        self,
+        photos: Photos | Collection,
+        *,
+        top: int = DEFAULT_TOP,
+        adapt: bool = False,
+        reject: bool = False,
+        tags: bool = False,
+        min_score: float | None = None,
     ) -> list[Prediction]:
         """One prediction for each photo, in order. `photos` is a file, folder, image or array, or many of them."""
-        return list(self.stream(photos, top=top, adapt=adapt, reject=reject))
+        return list(self.stream(photos, top=top, adapt=adapt, reject=reject, tags=tags, min_score=min_score))
 
     def stream(
         self,
@@ -87,21 +97,23 @@ class Classifier:
         top: int = DEFAULT_TOP,
         adapt: bool = False,
         reject: bool = False,
+        tags: bool = False,
+        min_score: float | None = None,
         judge_fit: bool = True,
     ) -> Generator[Prediction, None, None]:
         """`predict`, as the results are made. Without `judge_fit` it is quicker, and `poor_fit` is None."""
-        decide: Decision = (Hedged if self._classes.hierarchy else OneLabel)(top, reject)
-        for batch, scored in self._score(photos, adapt=adapt, judge_fit=reject or judge_fit):
+        decide: Decision = (Tags if tags else Hedged if self._classes.hierarchy else OneLabel)(top, reject, min_score)
+        for batch, scored in self._scored(photos, adapt=adapt, tags=tags, judge_fit=reject or judge_fit):
             answers = decide(self._classes, scored)
             for photo, error in zip(batch.photos, batch.errors, strict=True):
-                yield Prediction(_path(photo), error=error) if error else next(answers)
+                yield Prediction(_path(photo), error=error, tags=() if tags else None) if error else next(answers)
 
-    def probabilities(self, photos: Photos | Collection, *, adapt: bool = False) -> np.ndarray:
+    def probabilities(self, photos: Photos | Collection, *, adapt: bool = False, tags: bool = False) -> np.ndarray:
         """(photos, classes), with a row of NaN for a photo that cannot be read."""
         blocks = [np.empty((0, len(self.classes)), np.float32)]
-        for batch, scored in self._score(photos, adapt=adapt, judge_fit=False):
+        for batch, scored in self._scored(photos, adapt=adapt, tags=tags, judge_fit=False):
             blocks.append(np.full((len(batch.photos), len(self.classes)), np.nan, np.float32))
-            blocks[-1][[not error for error in batch.errors]] = softmax(scored.scores)
+            blocks[-1][[not error for error in batch.errors]] = scored.probabilities
         return np.concatenate(blocks)
 
     def explain(self, labels: Container[str] | None = None) -> list[Explanation]:
@@ -112,6 +124,10 @@ class Classifier:
             if labels is None or label in labels
         ]
 
+    @property
+    def example_count(self) -> int:
+        return len(self._taught.places) if self._taught else 0
+
     def close(self) -> None:
         self._kind.close()
 
@@ -121,23 +137,26 @@ class Classifier:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _build(self, specs: Sequence[ClassSpec] | None, examples: Mapping[str, Photos]) -> None:
+    def _build(self, specs: Sequence[ClassSpec] | None, examples: Sequence[tuple[str, Photos]]) -> None:
+        self._specs = specs
+        self._tagger: Tagger | None = None
         self._classes = self._kind.classes(specs)
-        self.classes: list[str] = self._classes.labels
+        names = union(name for name, _ in examples if not is_none_of_these(name))
+        listed = find_places(names, self._classes.labels)
+        if more := [ClassSpec(name) for name in names if name not in listed]:
+            log.warning("The examples add the classes %s.", quoted(spec.name for spec in more))
+            self._specs = [*specs, *more] if specs else None
+            self._classes = self._kind.classes(self._specs) if specs else self._kind.own_classes_and(more)
+        self._more, self.classes = more, self._classes.labels
         if examples:
-            check_listed(examples, self.classes)
             with Features.of(self._kind.all_views, self._runtime) as source:
-                self._example_features = _example_features(source, examples)
-            count = sum(map(len, self._example_features.values()))
-            log.info("Learnt from %d example photos of %d classes.", count, len(examples))
-        place_of = find_places(self._example_features, self.classes)
-        found = [(place, row) for name, place in place_of.items() for row in self._example_features[name]]
-        self._labelled = {self._fingerprint(row): place for place, row in found}
+                self._examples = example_photos.extract(source, examples)
+        self._taught = taught = Taught.of(self._examples, self._classes, self.features.extractor.size)
         self._evidence = None
-        if found:
-            points, logits = self._classes.scorer(np.array([row for _, row in found]))
-            self._evidence = self._classes.adaptation.from_examples(points, np.array([at for at, _ in found]), logits)
-        self._drop_unknown([place for place in self._classes.unknown if place not in place_of.values()])
+        if taught and (rows := taught.places != NONE).any():
+            points, logits = self._classes.scorer(taught.features[rows])
+            self._evidence = self._classes.adaptation.from_examples(points, taught.places[rows], logits)
+        self._drop_unknown([place for place in self._classes.unknown if not taught or place not in taught.places])
 
     def _drop_unknown(self, places: list[int]) -> None:
         self._classes = replace(self._classes, unknown=tuple(places))
@@ -149,53 +168,48 @@ class Classifier:
             raise ZslError(f"{problem}. {remedy}")
         log.warning("%s, so no photo gets %s. %s", problem, "those labels" if places[1:] else "that label", remedy)
 
-    def _fingerprint(self, features: np.ndarray) -> bytes:
-        return xxhash.xxh3_128_digest(features[: self.features.extractor.size].tobytes())
+    def _scored(
+        self, photos: Photos | Collection, *, adapt: bool, tags: bool, judge_fit: bool
+    ) -> Iterator[tuple[Batch, Scored]]:
+        if tags and adapt:
+            raise ZslError("--adapt takes each photo to be of one class, so it does not go with --tags. Leave one out.")
+        return self._tagged(photos) if tags else self._labelled(photos, adapt=adapt, judge_fit=judge_fit)
 
-    def _score(self, photos: Photos | Collection, *, adapt: bool, judge_fit: bool) -> Iterator[tuple[Batch, Scored]]:
+    def _labelled(self, photos: Photos | Collection, *, adapt: bool, judge_fit: bool) -> Iterator[tuple[Batch, Scored]]:
+        classes, kind = self._classes, self._kind
         if isinstance(photos, Collection):
-            batches = photos.batches(self._kind.all_views)
+            batches = photos.batches(kind.all_views)
+        elif self._evidence:  # photos are compared with the examples in every view
+            batches = Features.of(kind.all_views, self._runtime).stream(photos)
         else:
             batches = self.features.stream(photos)
-            if self._second and isinstance(scorer := self._classes.scorer, TwoViews) and scorer.transfer:
-                batches = with_second_view(batches, scorer, self.features, self._second)
-        for batch, logits, best in scores.score(batches, self._classes, self._evidence, adapt=adapt):
-            poor = ~self._classes.rejection.fits(batch.features, best) if judge_fit else None
-            for row, features in enumerate(batch.features if self._labelled else ()):
-                if (place := self._labelled.get(self._fingerprint(features))) is not None:  # an example keeps its label
-                    logits[row] = np.where(np.arange(len(self.classes)) == place, 0, -np.inf)
-                    if poor is not None:
-                        poor[row] = False
-            paths = [_path(photo) for photo, error in zip(batch.photos, batch.errors, strict=True) if not error]
-            yield batch, Scored(paths, logits, poor)
+            if kind.second and classes.has_second_view:
+                batches = with_second_view(batches, classes, self.features, Features.of(kind.second, self._runtime))
+        for batch, logits, best in scores.score(batches, classes, self._evidence, adapt=adapt):
+            chances, is_none = softmax(logits), np.zeros(len(logits), bool)
+            poor = ~classes.rejection.fits(batch.features, best) if judge_fit else None
+            if self._taught:  # an example keeps its label
+                places, is_akin, is_settled = self._taught.verdicts(batch.features)
+                is_none, is_pinned = is_settled & (places == NONE), is_settled & (places != NONE)
+                chances[is_pinned] = np.arange(len(self.classes)) == places[is_pinned, None]
+                is_vouched = is_akin & (places == chances.argmax(axis=1))
+                poor = None if poor is None else is_none | (poor & ~is_vouched)
+            yield batch, Scored(_paths(batch), chances, poor, is_none)
 
-
-def _read(examples: Examples) -> Mapping[str, Photos]:
-    return read_examples(examples) if isinstance(examples, str | os.PathLike) else examples or {}
-
-
-def _example_features(source: Features, examples: Mapping[str, Photos]) -> dict[str, np.ndarray]:
-    """Each photo once. One that stands under two classes keeps the later."""
-    last: dict[bytes, tuple[str, np.ndarray]] = {}
-    for name, photos in examples.items():
-        for batch in source.stream(photos):
-            rows = iter(batch.features)
-            for photo, error in zip(batch.photos, batch.errors, strict=True):
-                where = _path(photo) or "an image"
-                if error:
-                    log.warning("The example %s is left out: %s.", where, error)
-                    continue
-                key = xxhash.xxh3_128_digest((row := next(rows)).tobytes())
-                if key in last and last[key][0] != name:
-                    log.warning("%s is an example of both %r and %r; the second counts.", where, last[key][0], name)
-                last[key] = name, row
-    if not last:
-        raise ZslError("None of the example photos can be read. Replace them, or leave out the examples.")
-    by_class: dict[str, list[np.ndarray]] = {}
-    for name, row in last.values():
-        by_class.setdefault(name, []).append(row)
-    return {name: np.array(rows) for name, rows in by_class.items()}
+    def _tagged(self, photos: Photos | Collection) -> Iterator[tuple[Batch, Scored]]:
+        regions = self._kind.regions
+        tagger = self._tagger or self._kind.tagger(self._specs, self._more)
+        self._tagger, is_stored = tagger, isinstance(photos, Collection)
+        for whole in photos.batches(regions) if is_stored else Features.of(regions, self._runtime).stream(photos):
+            for batch in whole.split(max(1, _TAGGED_CELLS // max(len(self.classes), len(tagger.background.rows)))):
+                chances = tagger(batch.features)
+                chances = self._taught.tagged(batch.features, chances) if self._taught else chances
+                yield batch, Scored(_paths(batch), chances, None, np.zeros(len(chances), bool))
 
 
 def _path(photo: object) -> str | None:
     return photo if isinstance(photo, str) and photo else None
+
+
+def _paths(batch: Batch) -> list[str | None]:
+    return [_path(photo) for photo, error in zip(batch.photos, batch.errors, strict=True) if not error]

@@ -1,7 +1,11 @@
 """Photos with their features, loaded once."""
 
+import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Unpack
+
+import numpy as np
 
 from extractors.pipeline import Batch, Extractor
 from zsl_app.api.features import Features, Photos, Runtime, open_model
@@ -15,7 +19,8 @@ _ROWS = 4096  # scored at a time
 class Collection:
     """Photos that can be scored any number of times without being read again.
 
-    It holds the features that a `Classifier` with the same `model`, `extractor` and `fast` needs.
+    It holds the features that a `Classifier` with the same `model`, `extractor` and `fast` needs, and with `tags`
+    those for tags too.
     `photos` and `errors` have an entry for every photo, and `features` a row for each readable one.
     """
 
@@ -26,10 +31,11 @@ class Collection:
         model: Model | StrPath | None = None,
         extractor: str | None = None,
         fast: bool = False,
+        tags: bool = False,
         **runtime: Unpack[Runtime],
     ) -> None:
         kind = open_model(model, runtime, fast=fast, extractor=extractor)
-        with Features.of(kind.all_views, runtime) as source:
+        with Features.of(kind.with_regions if tags else kind.all_views, runtime) as source:
             whole = Batch.joined(source.stream(photos), source.extractor.size)
         self.extractor, self._parts = source.extractor.name, _parts(source.extractor)
         self.photos, self.errors, self.features = whole.photos, whole.errors, whole.features
@@ -39,12 +45,15 @@ class Collection:
 
     def batches(self, wanted: Extractor) -> Iterator[Batch]:
         """As `wanted` would give them."""
-        if _parts(wanted) != self._parts:
+        if not all(part in self._parts for part in _parts(wanted)):
             raise ZslError(
-                f"The collection holds features of {self.extractor}, and the classifier needs those of "
-                f"{wanted.name}. Give both the same model, extractor, fast and checkpoints."
+                f"The collection holds features of {self.extractor}, and these are needed: {wanted.name}. "
+                "Give it the same model, extractor, fast, tags and checkpoints."
             )
-        return Batch(self.photos, self.errors, self.features, 0).split(_ROWS)
+        starts = dict(zip(self._parts, itertools.accumulate([0, *(size for _, size in self._parts)]), strict=False))
+        for batch in Batch(self.photos, self.errors, self.features, 0).split(_ROWS):
+            pieces = [batch.features[:, starts[part] : starts[part] + part[1]] for part in _parts(wanted)]
+            yield replace(batch, features=np.hstack(pieces))
 
 
 def _parts(extractor: Extractor) -> list[tuple[str, int]]:

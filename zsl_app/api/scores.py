@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from extractors.pipeline import Batch
-from zsl_app.glap.adaptation import Gain
+from zsl_app.glap.adaptation import Revision
 from zsl_app.models.class_set import ClassSet
 
 _CELLS = 1 << 20  # scores held at once, in photos x classes
@@ -19,14 +19,14 @@ _FITTED_PHOTOS, _FITTED_CELLS = 20_000, 10_000_000  # a larger folder is adapted
 
 
 def score(
-    batches: Iterable[Batch], classes: ClassSet, examples: Gain | None, *, adapt: bool
+    batches: Iterable[Batch], classes: ClassSet, examples: Revision | None, *, adapt: bool
 ) -> Iterator[tuple[Batch, np.ndarray, np.ndarray]]:
     """Each batch with its scores, and each photo's best score before adaptation, which judges its fit."""
 
     def plain(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         points, scores = classes.scorer(features)
         scores[:, list(classes.unknown)] = _NEVER
-        return points, scores + examples.gain(points) if examples else scores
+        return points, examples.revise(points, scores) if examples else scores
 
     pieces = (piece for batch in batches for piece in batch.split(max(1, _CELLS // len(classes.labels))))
     if not adapt:
@@ -47,7 +47,7 @@ def score(
             points, scores = plain(batch.features)
             best = scores.max(axis=1)
             if folder:
-                scores += folder.gain(points)
+                scores = folder.revise(points, scores)
                 scores[rows % step == 0] = folder.scores[rows[rows % step == 0] // step]
             yield batch, scores, best
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from extractors.pipeline import Batch
 from zsl_app.api.features import Features
-from zsl_app.glap.views import TwoViews
+from zsl_app.models.class_set import ClassSet
 
 
-def with_second_view(batches: Iterable[Batch], scorer: TwoViews, first: Features, second: Features) -> Iterator[Batch]:
+def with_second_view(batches: Iterable[Batch], classes: ClassSet, first: Features, second: Features) -> Iterator[Batch]:
     """Each batch with further columns, which are NaN where they are not wanted."""
     for batch in batches:
         readable = np.flatnonzero([not error for error in batch.errors])
         more = np.full((len(readable), second.extractor.size), np.nan, np.float32)
         errors, kept = list(batch.errors), np.ones(len(readable), bool)
-        if len(rows := np.flatnonzero(scorer.wanted(batch.features))):
+        if len(rows := np.flatnonzero(classes.wants_second_view(batch.features))):
             second.extractor.follow(first.extractor)
             found = second.batch([batch.photos[place] for place in readable[rows]])
             for row, error in zip(rows, found.errors, strict=True):  # a file can go away between the two

@@ -3,29 +3,30 @@
 import logging
 import os
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from embeddings.names import identity
 from extractors.folders import class_folders
-from zsl_common.errors import ZslError, quoted
+from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 from zsl_common.safe_text import folder_name, from_spreadsheet, label_of_folder
-from zsl_common.tables import Table, read_table
+from zsl_common.tables import read_table
 
 log = logging.getLogger("zsl")
 
+NONE_OF_THESE = "(none of these)"
 _PATH_HEADERS = {"path", "file", "filename", "photo", "image"}
 
 
 def read_examples(path: StrPath) -> Mapping[str, list[str]]:
     if Path(path).is_dir():
-        if folders := {name: photos for name, photos in class_folders(Path(path)).items() if photos}:
+        if folders := {name: photos for name, photos in class_folders(Path(path), rejected=True).items() if photos}:
             return folders
         raise ZslError(f"{path} holds no example photos. Put them in a folder per class inside it.")
     examples: dict[str, list[str]] = {}
-    for photo, label in _labels(read_table(path)).items():
+    for photo, label in read_labels(path).items():
         if label and not os.path.exists(photo):  # noqa: PTH110 (never raises)
             log.warning("The example %s in %s does not exist, and is left out.", photo, path)
         elif label:
@@ -44,16 +45,13 @@ def find_places(examples: Iterable[str], labels: Sequence[str]) -> dict[str, int
     return {name: place_of[identity(name)] for name in names if identity(name) in place_of}
 
 
-def check_listed(examples: Collection[str], labels: Sequence[str]) -> None:
-    listed = find_places(examples, labels)
-    if unknown := [name for name in examples if name not in listed]:
-        raise ZslError(
-            f"There are examples of {quoted(unknown)}, which the class list lacks. List them, or rename them."
-        )
+def is_none_of_these(name: str) -> bool:
+    return identity(name.strip("()")) == identity(NONE_OF_THESE.strip("()"))
 
 
-def _labels(table: Table) -> dict[str, str]:
+def read_labels(path: StrPath) -> dict[str, str]:
     """By each photo's real path. Its last row counts, so corrections can be appended."""
+    table = read_table(path)
     paths, names = table.column(_PATH_HEADERS), table.column({"label"})
     names = table.name_column() if names is None else names
     labels: dict[str, str] = {}

@@ -27,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--export", metavar="FILE", help="write float32 features to .npz, or to .mat in the xlsa17 layout"
     )
     parser.add_argument("--fast", action="store_true", help="only what `predict --fast` needs")
+    parser.add_argument("--tags", action="store_true", help="also what `predict --tags` needs")
     parser.add_argument("--ray", metavar="ADDRESS", help="compute on a running Ray cluster: HOST:PORT or auto")
     upkeep = parser.add_argument_group("upkeep").add_mutually_exclusive_group()
     upkeep.add_argument("--info", action="store_true", help="show the cache's place, size and entries")
@@ -75,9 +76,12 @@ def _compute(args: argparse.Namespace) -> int:
     # Without an export, the point is to fill the cache for other commands, so it takes their networks and precision.
     runtime = command_line.runtime(args)
     if args.export or args.extractor or args.fast:
+        if args.tags:
+            raise ZslError("--tags is for the default model. Leave out --export, --extractor and --fast.")
         source = features.Features(args.extractor, fast=not args.export, **runtime)
     else:
-        source = features.Features.of(features.open_model(None, runtime).all_views, runtime)
+        kind = features.open_model(None, runtime)
+        source = features.Features.of(kind.with_regions if args.tags else kind.all_views, runtime)
     with source:
         if args.export:
             exports.check_export_size(args.export, lambda: features.count(paths), sum(source.parts))

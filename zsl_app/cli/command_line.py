@@ -36,25 +36,28 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(WRONG_CALL, f"zsl: {for_terminal(message)}. See `{self.prog} --help`.\n")
 
-    def add_runtime(self, *, cache_optional: bool = True) -> None:
+    def add_runtime(self, *, cache_optional: bool = True, own_networks: bool = False) -> None:
+        """A command with `own_networks` takes no others, and writes no file."""
         group = self.add_argument_group("features")
-        group.add_argument(
-            "--extractor", metavar="E", help="siglip2, fc8, goog, res_fc, a timm model, or several joined by +"
-        )
-        group.add_argument(
-            "--checkpoint",
-            metavar="PART=FILE",
-            action="append",
-            default=[],
-            help="local weights in place of a download",
-        )
+        self.set_defaults(checkpoint=[])
+        if not own_networks:
+            group.add_argument(
+                "--extractor", metavar="E", help="siglip2, fc8, goog, res_fc, a timm model, or several joined by +"
+            )
+            group.add_argument(
+                "--checkpoint",
+                metavar="PART=FILE",
+                action="append",
+                default=[],
+                help="local weights in place of a download",
+            )
+            self.add_force()
         group.add_argument(
             "--device", choices=["auto", "cpu", "cuda", "mps"], default="auto", help="auto takes a GPU for a large job"
         )
         group.add_argument("--exact", action="store_true", help="float32 and full-size decoding: slower")
         if cache_optional:
             group.add_argument("--no-cache", action="store_true", help="neither read nor store cached features")
-        self.add_force()
         self.add_argument("-q", "--quiet", action="store_true", help="no progress, notices or summary")
 
     def add_force(self) -> None:
@@ -99,6 +102,17 @@ def positive(text: str) -> int:
     if not natural(text):
         raise argparse.ArgumentTypeError("it must be at least 1")
     return int(text)
+
+
+def share(text: str) -> float:
+    """From 0 to 1, or in percent with its sign."""
+    try:
+        value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        value = -1
+    if not 0 <= value <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not from 0 to 1, or from 0% to 100%")
+    return value
 
 
 def checkpoints(args: argparse.Namespace) -> dict[str, str]:

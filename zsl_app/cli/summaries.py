@@ -30,14 +30,14 @@ class Tally:
         elif prediction.label is None:
             self.rejected += 1
         else:
-            self.labels[prediction.label] += 1
+            self.labels.update(prediction.labels)
             self.poor += bool(prediction.poor_fit)
 
     def text(self, seconds: float) -> str:
         shown = self.labels.most_common(_CLASSES_SHOWN)
         rest = "in other classes", self.labels.total() - sum(count for _, count in shown)
         counts = [*shown, rest, ("none of these", self.rejected), ("could not be read", self.unreadable)]
-        total = sum(count for _, count in counts)
+        total = self.photos
         lines = [f"{count:>8,}  {for_terminal(label)}" for label, count in counts if count and total > 1]
         if self.poor:
             lines.append(
@@ -61,6 +61,7 @@ def evaluation(result: "Evaluation") -> str:
     setup = [result.extractor or "precomputed features", " + ".join(result.semantics), result.settings["method"]]
     lines = [
         f"{result.dataset}: {result.seen_classes} seen and {len(result.classes)} unseen (split: {result.split})",
+        "This measures a model trained on the seen classes. To measure `zsl predict`, add --truth to it.",
         ", ".join(setup) + ", adapted to the test photos" * result.adapted,
         "",
         f"Per-class top-1  {result.per_class_accuracy:.1f}",

@@ -14,9 +14,9 @@ from zsl_app.glap.algebra import softmax
 _EVENING_STEPS = 3  # in each round
 
 
-class Gain(Protocol):
-    def gain(self, points: np.ndarray) -> np.ndarray:
-        """The change in scores (photos, classes)."""
+class Revision(Protocol):
+    def revise(self, points: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The photos' scores (photos, classes), in the light of what was learnt."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,6 @@ class Pull:
 
 @dataclass(frozen=True)
 class Schedule:
-    """A folder's evenness is the perplexity of its class shares, relative to the length of the list."""
-
     rounds: int
     even_from: float  # the evenness at which evening starts
     even_at: float  # and is full
@@ -53,7 +51,7 @@ class Adaptation:
     slack: np.ndarray  # (classes,): how far off each class's scores may be
     schedule: Schedule
 
-    def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Gain:
+    def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Revision:
         from scipy.sparse import csr_array
 
         places = np.arange(len(labels)), labels
@@ -74,6 +72,9 @@ class Evidence:
         # A photo's own noise lengthens the mean that it joins, by more the more dimensions there are.
         self._squares = (self._total**2).sum(axis=1) - pull.denoise * ((shares**2).T @ (points**2).sum(axis=1))
 
+    def revise(self, points: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return scores + self.gain(points)
+
     def gain(self, points: np.ndarray, own: np.ndarray | None = None) -> np.ndarray:
         """The change in scores. `own` takes a photo's shares back out, so that it cannot vouch for itself."""
         pull, products, squares, counts = self._pull, points @ self._total.T, self._squares, self.counts
@@ -87,6 +88,12 @@ class Evidence:
         return (pull.precision * (after - before - pull.toll * counts / weight)).astype(np.float32)
 
 
+def evenness_of(scores: np.ndarray) -> float:
+    """The perplexity of a folder's class shares, relative to the length of the list."""
+    shares = softmax(scores).mean(axis=0)
+    return float(np.exp(-(shares * np.log(shares + 1e-12)).sum()) / len(shares))
+
+
 class Folder:
     """What a folder's unlabelled photos say about the classes, by expectation-maximisation.
 
@@ -96,12 +103,11 @@ class Folder:
     """
 
     def __init__(self, adaptation: Adaptation, points: np.ndarray, scores: np.ndarray) -> None:
-        shares, schedule = softmax(scores).mean(axis=0), adaptation.schedule
-        evenness = np.exp(-(shares * np.log(shares + 1e-12)).sum()) / len(shares)
+        schedule, evenness = adaptation.schedule, evenness_of(scores)
         slack = adaptation.slack * np.interp(evenness, (schedule.even_from, schedule.even_at), (0, 1))
         slack *= np.interp(len(points), (schedule.photos_from, schedule.photos_at), (0, 1))
         self._skew = float(np.interp(evenness, (0, schedule.skewed_below), (1, 0)))
-        self._offsets = np.zeros(len(shares), np.float32)
+        self._offsets = np.zeros(scores.shape[1], np.float32)
         self.scores = scores  # of the photos that it was fitted on
         for _ in range(schedule.rounds):
             own = softmax(self.scores)
@@ -113,9 +119,9 @@ class Folder:
                 self._offsets = (schedule.damping * step).clip(-slack, slack).astype(np.float32)
             self.scores = moved + self._offsets
 
-    def gain(self, points: np.ndarray) -> np.ndarray:
-        """The change in scores for further photos from the same folder."""
-        return self._gain(points, None) + self._offsets
+    def revise(self, points: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """For further photos from the same folder."""
+        return scores + self._gain(points, None) + self._offsets
 
     def _gain(self, points: np.ndarray, own: np.ndarray | None) -> np.ndarray:
         others = self._evidence.counts if own is None else (self._evidence.counts - own).clip(min=0)

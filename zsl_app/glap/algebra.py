@@ -16,6 +16,10 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
+def sigmoid(scores: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -scores))
+
+
 def log_sum_exp(scores: np.ndarray) -> np.ndarray:
     return np.logaddexp.reduce(scores, axis=-1)
 

@@ -14,12 +14,16 @@ class Hierarchy:
     parents: np.ndarray  # -1 at the top; a parent comes before its kinds
     never_after: Mapping[int, int]  # for an answer, the top class that is never offered as a runner-up to it
 
-    def answers(self, probabilities: np.ndarray, count: int) -> Iterator[tuple[list[int], list[float]]]:
-        """For each photo, up to `count` classes, none above another, each with all its kinds' probability."""
+    def totals(self, probabilities: np.ndarray) -> np.ndarray:
+        """(photos, classes): each class's own probability with that of all below it."""
         totals = probabilities.T.copy()
         for kind in np.flatnonzero(self.parents >= 0)[::-1].tolist():
             totals[self.parents[kind]] += totals[kind]
-        for row in totals.T.clip(max=1):
+        return totals.T.clip(max=1)
+
+    def answers(self, probabilities: np.ndarray, count: int) -> Iterator[tuple[list[int], list[float]]]:
+        """For each photo, up to `count` classes, none above another, each with all its kinds' probability."""
+        for row in self.totals(probabilities):
             places = self._descend(row.item, count)
             yield places, row[places].tolist()
 

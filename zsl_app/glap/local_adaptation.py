@@ -4,78 +4,83 @@ A text's vector is no mean of photos: the two lie far apart, by an amount that d
 examples correct the scores near them, and a folder's classes start from the folder's own centre.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from zsl_app.glap.adaptation import Adaptation, Folder, Pull, Schedule
-from zsl_app.glap.algebra import softmax, unit
+from zsl_app.glap.algebra import log_sum_exp, softmax, unit
+from zsl_app.glap.transduction import Transduced, Transduction
 
-MAX_EXAMPLES = 5000  # that the kernel is solved for; more are sampled evenly within each class
+MAX_EXAMPLES = 5000  # that the kernels are solved for; more are sampled evenly within each class
 
 
 @dataclass(frozen=True)
 class Local:
-    sharpness: float  # of the kernel exp(sharpness (cos - 1))
+    """Kernels are exp(sharpness (cos - 1))."""
+
     ridge: float
-    overshoot: float  # the multiple of a mislabelled example's deficit that it asks for, since the kernel fades
-    strength: float  # the lead that an example asks for over the other classes with examples
+    sharpness: float  # of the kernel that tells the classes with examples apart
+    strength: float  # the lead that an example asks for over the others of those
     softening: float  # of the scores, so that an example that is only just right still asks for some
+    repair_sharpness: float  # of the narrower kernel that repairs a mislabelled example's surroundings
+    overshoot: float  # the multiple of its deficit that it asks for, since that kernel fades
+    nameless: float  # a class's least deficit, times its examples, from which its name is taken to say nothing
+    reach: float  # such a class leads from this cosine with its examples' mean
+    reach_slope: float
 
 
 @dataclass(frozen=True)
 class Corrections:
-    """A kernel regression of what the scores lack at the examples."""
+    """Two kernel regressions of what the scores lack at the examples. Coefficients are (examples, taught classes)."""
 
-    points: np.ndarray  # (examples, dimensions)
-    coefficients: np.ndarray  # (examples, taught classes)
+    points: np.ndarray
     taught: np.ndarray
-    classes: int
-    sharpness: float
+    contrasts: np.ndarray
+    repairs: np.ndarray
+    nameless: np.ndarray  # classes, such as a pet's name, that only their examples describe
+    means: np.ndarray  # of those classes' examples
+    local: Local
 
-    def gain(self, points: np.ndarray) -> np.ndarray:
-        gain = np.zeros((len(points), self.classes), np.float32)
-        gain[:, self.taught] = np.exp(self.sharpness * (points @ self.points.T - 1)) @ self.coefficients
-        return gain
-
-
-@dataclass(frozen=True)
-class CentredFolder:
-    centre: np.ndarray
-    folder: Folder
-
-    @property
-    def scores(self) -> np.ndarray:
-        return self.folder.scores
-
-    def gain(self, points: np.ndarray) -> np.ndarray:
-        return self.folder.gain(unit(points - self.centre))
+    def revise(self, points: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        distances, before = points @ self.points.T - 1, scores[:, self.taught]
+        after = before + np.exp(self.local.sharpness * distances) @ self.contrasts
+        # The best taught class keeps its score, so this takes no photo from a class without examples.
+        after += (before.max(axis=1) - after.max(axis=1))[:, None]
+        revised = scores.copy()
+        revised[:, self.taught] = after + np.exp(self.local.repair_sharpness * distances) @ self.repairs
+        leads = self.local.reach_slope * (points @ self.means.T - self.local.reach)
+        revised[:, self.nameless] = np.maximum(revised[:, self.nameless], log_sum_exp(scores)[:, None] + leads)
+        return revised
 
 
 @dataclass(frozen=True)
 class LocalAdaptation:
     examples: Local
-    folder: Pull
-    slack: float
-    schedule: Schedule
+    folder: Transduction
+    size: int  # of the first view's part of a point, which every photo has
 
     def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Corrections:
         points, labels, scores = (array[_sample(labels)] for array in (points, labels, scores))
         local, (taught, places) = self.examples, np.unique(labels, return_inverse=True)
-        own = np.eye(len(taught), dtype=np.float32)[places]
-        deficit = scores.max(axis=1) - scores[np.arange(len(labels)), labels]
-        lacking = local.overshoot * own * deficit[:, None] + local.strength * (
-            own - softmax(local.softening * scores[:, taught])
-        )
-        gram = np.exp(local.sharpness * (points @ points.T - 1))
-        gram.flat[:: len(gram) + 1] += local.ridge
-        return Corrections(points, np.linalg.solve(gram, lacking), taught, scores.shape[1], local.sharpness)
+        own, distances = np.eye(len(taught), dtype=np.float32)[places], points @ points.T - 1
 
-    def to_folder(self, points: np.ndarray, scores: np.ndarray) -> CentredFolder:
-        centre, classes = points.mean(axis=0), scores.shape[1]
-        means = np.zeros((classes, points.shape[1]), np.float32)
-        gaussians = Adaptation(means, self.folder, self.folder, np.full(classes, self.slack), self.schedule)
-        return CentredFolder(centre, Folder(gaussians, unit(points - centre), scores))
+        def solve(sharpness: float, targets: np.ndarray) -> np.ndarray:
+            gram = np.exp(sharpness * distances)
+            gram.flat[:: len(gram) + 1] += local.ridge
+            return np.linalg.solve(gram, targets)
+
+        def deficits(scores: np.ndarray) -> np.ndarray:
+            return (scores.max(axis=1) - scores[np.arange(len(labels)), labels])[:, None]
+
+        contrasts = solve(local.sharpness, local.strength * (own - softmax(local.softening * scores[:, taught])))
+        nameless = np.where(own, deficits(scores), np.inf).min(axis=0) * own.sum(axis=0) > local.nameless
+        means = unit(own.T @ points)[nameless]
+        first = Corrections(points, taught, contrasts, np.zeros_like(own), taught[nameless], means, local)
+        repairs = solve(local.repair_sharpness, local.overshoot * own * deficits(first.revise(points, scores)))
+        return replace(first, repairs=repairs)
+
+    def to_folder(self, points: np.ndarray, scores: np.ndarray) -> Transduced:
+        return Transduced(self.folder, points[:, : self.size], scores)
 
 
 def _sample(labels: np.ndarray) -> np.ndarray:

@@ -9,9 +9,8 @@ import numpy as np
 
 from zsl_app.glap.algebra import balance, unit
 from zsl_app.glap.neighbours import Classifier, Weights
-from zsl_app.glap.scoring import Mixture
 
-_FAR = 1e6  # more than any score
+FAR = 1e6  # more than any score
 _BLANK = 0.8  # the cosine with a blank frame; a nearly empty scanned page stays well below it
 
 
@@ -42,23 +41,7 @@ class Thresholds:
     def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         lead = best - self.min_score
         foreign = familiarity(balance(features, self.parts), self.seen_means) < self.min_familiarity
-        return np.where(foreign, -_FAR, lead)
-
-    def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
-        return self.margin(features, best) >= 0
-
-
-@dataclass(frozen=True)
-class Background:
-    """A photo that everyday words outside the list describe far better than the list does is of something unlisted."""
-
-    unlisted: Mixture  # one class, over unit vectors
-    weight: float
-    threshold: float
-
-    def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
-        points = unit(features[:, : self.unlisted.rows.shape[1]])
-        return best - self.weight * self.unlisted(points)[:, 0] - self.threshold
+        return np.where(foreign, -FAR, lead)
 
     def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         return self.margin(features, best) >= 0
@@ -84,7 +67,7 @@ class BestRival:
     blanks: np.ndarray  # features of pictures of nothing, in which the classifier still sees some class
 
     def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
-        return np.where(self._is_blank(features), -_FAR, self._listed(features, best) - self.rival(features))
+        return np.where(self._is_blank(features), -FAR, self._listed(features, best) - self.rival(features))
 
     def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         """The margin's terms are costly, and the rival's bounds settle most photos."""

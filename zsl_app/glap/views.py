@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zsl_app.glap.algebra import log_sum_exp, softmax, unit
-from zsl_app.glap.rejection import BestRival
+from zsl_app.glap.algebra import balance, log_sum_exp, softmax, unit
+from zsl_app.glap.rejection import FAR, BestRival
 from zsl_app.glap.scoring import Mixture, Scorer
 
 
@@ -24,6 +24,10 @@ class Transfer:
     def wanted(self, scores: np.ndarray) -> np.ndarray:
         return np.isin(scores.argmax(axis=1), self.trusted) & (softmax(scores).max(axis=1) < self.sure)
 
+    def lead(self, features: np.ndarray) -> np.ndarray:
+        """Of this view's best listed class, over the best of all its seen ones."""
+        return self.scorer(features)[1].max(axis=1) - self.rivals.rival(features)
+
     def revise(self, scores: np.ndarray, features: np.ndarray) -> np.ndarray:
         # No class counts for less than the best unlisted one. So if this view sees none of the list, perhaps because
         # the subject is outside its crop or a name was mistaken, its evidence is flat and changes nothing.
@@ -40,22 +44,57 @@ class TwoViews:
 
     language: Mixture  # over unit vectors
     transfer: Transfer | None
+    second_share: float  # of a point's squared length
 
     def embed(self, features: np.ndarray) -> np.ndarray:
         return unit(features[:, : self.language.rows.shape[1]])
 
-    def wanted(self, features: np.ndarray) -> np.ndarray:
-        if not self.transfer:
-            return np.zeros(len(features), bool)
-        return self.transfer.wanted(self.language(self.embed(features)))
-
     def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        points = self.embed(features)
-        scores = self.language(points)
-        if self.transfer:
-            second = features[:, points.shape[1] :]
+        """Points have both views' parts, with zeros for one that is not there."""
+        first = self.embed(features)
+        scores, second = self.language(first), features[:, first.shape[1] :]
+        if self.transfer and second.size:
             # Rounding in another batch can move a photo across `sure`, so a row without features is never taken.
             rows = self.transfer.wanted(scores) & ~np.isnan(second[:, 0])
             if rows.any():
                 scores[rows] = self.transfer.revise(scores[rows], second[rows])
-        return points, scores
+        second = np.nan_to_num(balance(second, [second.shape[1]])) if second.shape[1] else second
+        return np.hstack([first * (1 - self.second_share) ** 0.5, second * self.second_share**0.5]), scores
+
+
+@dataclass(frozen=True)
+class Background:
+    """A photo that everyday words outside the list describe far better than the list does is of something unlisted.
+
+    So, probably, is one in which the second view sees some other class than those listed.
+    """
+
+    unlisted: Mixture  # one class, over unit vectors
+    blank: Mixture  # the words for a picture of nothing
+    transfer: Transfer | None
+    weight: float
+    threshold: float
+    blank_lead: float  # over the best class, from which a photo is blank
+    second: float = 0  # the weight of the second view's lead
+    second_limit: float = 0  # the most that this adds or takes, so it is needed only that near the threshold
+    second_allowance: float = 0  # that lead is below 0 for many listed photos too, which this makes up for
+
+    def margin(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        size = self.unlisted.rows.shape[1]
+        points = unit(features[:, :size])
+        margin = best - self.weight * self.unlisted(points)[:, 0] - self.threshold
+        margin += self.second_allowance * bool(self.transfer)
+        if self.transfer and features.shape[1] > size and (rows := ~np.isnan(features[:, size])).any():
+            lead = self.second * self.transfer.lead(features[rows, size:])
+            margin[rows] += lead.clip(-self.second_limit, self.second_limit)
+        return np.where(self.blank(points)[:, 0] - best > self.blank_lead, -FAR, margin)
+
+    def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
+        size = self.unlisted.rows.shape[1]
+        margin = self.margin(features[:, :size], best)
+        if (rows := self.is_close(margin)).any():
+            margin[rows] = self.margin(features[rows], best[rows])
+        return margin >= 0
+
+    def is_close(self, margin: np.ndarray) -> np.ndarray:
+        return abs(margin) < self.second_limit * bool(self.transfer)

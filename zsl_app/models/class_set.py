@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from zsl_app.glap.adaptation import Adaptation
 from zsl_app.glap.hierarchy import Hierarchy
 from zsl_app.glap.local_adaptation import LocalAdaptation
 from zsl_app.glap.rejection import Rejection
 from zsl_app.glap.scoring import Scorer
-from zsl_app.glap.views import TwoViews
+from zsl_app.glap.views import Background, TwoViews
 
 SOURCES_SHOWN = 5
 
@@ -39,6 +41,17 @@ class ClassSet:
     sources: Sources
     hierarchy: Hierarchy | None = None  # where classes are kinds of one another
     unknown: tuple[int, ...] = ()  # classes whose names were not understood, which only examples can teach
+
+    @property
+    def has_second_view(self) -> bool:
+        return isinstance(self.scorer, TwoViews) and self.scorer.transfer is not None
+
+    def wants_second_view(self, features: np.ndarray) -> np.ndarray:
+        """From the first view's features: the photos whose class or whose fit is in doubt."""
+        assert isinstance(self.scorer, TwoViews) and self.scorer.transfer and isinstance(self.rejection, Background)
+        scores = self.scorer(features)[1]
+        margins = self.rejection.margin(features, scores.max(axis=1))
+        return self.scorer.transfer.wanted(scores) | self.rejection.is_close(margins)
 
     def explain(self, place: int) -> Explanation:
         if place in self.unknown:

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 
 from embeddings.senses import ClassSpec
 from extractors.pipeline import Extractor, Quality
+from zsl_app.glap.tags import Tagger
 from zsl_app.models.class_set import ClassSet
 from zsl_app.models.model import Model
-from zsl_common.errors import ZslError
+from zsl_common.errors import ZslError, quoted
 from zsl_common.files import StrPath
+
+_NO_TAGS = "Only the default model gives tags. Leave out --fast, --model, --extractor and --vectors."
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,24 @@ class Kind(ABC):
     @abstractmethod
     def classes(self, specs: Sequence[ClassSpec] | None) -> ClassSet:
         """The listed classes, or else the model's own."""
+
+    def own_classes_and(self, more: Sequence[ClassSpec]) -> ClassSet:
+        raise ZslError(
+            f"There are examples of {quoted(spec.name for spec in more)}, which the model lacks. Give a class list."
+        )
+
+    @property
+    def regions(self) -> Extractor:
+        """What `tagger` needs of a photo."""
+        raise ZslError(_NO_TAGS)
+
+    @property
+    def with_regions(self) -> Extractor:
+        return self.options.open(f"{self.all_views.name}+{self.regions.name}", self.options.checkpoints)
+
+    def tagger(self, specs: Sequence[ClassSpec] | None, more: Sequence[ClassSpec]) -> Tagger:
+        """For the listed classes, or else for the model's own and `more`."""
+        raise ZslError(_NO_TAGS)
 
     def close(self) -> None:
         """Free the networks. They are loaded again if they are needed."""

@@ -49,8 +49,11 @@ class Language:
         encode: Callable[[Sequence[str]], np.ndarray],
         vocabulary: Vocabulary,
         weights: LanguageWeights,
+        *,
+        competing: bool = True,
     ) -> None:
-        self._vocabulary, self._weights = vocabulary, weights
+        """Unless they are `competing`, each name is read as if it were alone in the list."""
+        self._vocabulary, self._weights, self._competing = vocabulary, weights, competing
         plans = [self._plan(spec) for spec in specs]
         texts = list(dict.fromkeys(text for plan in plans for text in plan.texts()))
         self._vectors = dict(zip(texts, encode(texts), strict=True)) if texts else {}
@@ -72,7 +75,7 @@ class Language:
         centre = unit(self._vocabulary.vectors.mean(axis=0))
         likeness = np.mean([self._vectors[name] @ centre for name in sorted(self._listed)] or [1])
         weights = np.ones(len(wordings.TEMPLATES))
-        weights[0] = np.exp(self._weights.bare * max(0, self._weights.everyday - likeness))
+        weights[0] = np.exp(self._competing * self._weights.bare * max(0, self._weights.everyday - likeness))
         return weights / weights.mean()
 
     def _read(self, plan: "_Plan") -> Reading:
@@ -107,6 +110,7 @@ class Language:
             word: (narrowest >= cover.sum()) & cover & (cover.sum() > 1 == named[word])
             for word, cover in covers.items()
         }
+        own = own if self._competing else {word: cover & (cover.sum() > 1) for word, cover in covers.items()}
         for reading in self.readings:
             if reading.names and reading.words:
                 reading.kinds = np.flatnonzero(np.any([own[word] for word in reading.words], axis=0))

@@ -59,6 +59,9 @@ class Trained(Kind):
         grown = with_classes(model, specs, table, options.vectors, self._open_encoder)
         return class_set(grown, [spec.name for spec in specs])
 
+    def own_classes_and(self, more: Sequence[ClassSpec]) -> ClassSet:
+        return self.classes([*map(ClassSpec, self.classes(None).labels), *more])
+
     def close(self) -> None:
         super().close()
         self._open_encoder.cache_clear()

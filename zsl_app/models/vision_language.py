@@ -11,16 +11,17 @@ import numpy as np
 
 from embeddings.names import phrase
 from embeddings.senses import ClassSpec
-from embeddings.siglip_text import SiglipText
+from embeddings.siglip_text import SIZE, SiglipText
 from embeddings.vocabulary import ANIMAL, BLANK, PERSON, load_vocabulary
 from extractors import registry
 from extractors.pipeline import Extractor
-from zsl_app.glap.adaptation import Pull, Schedule
 from zsl_app.glap.hierarchy import Hierarchy
 from zsl_app.glap.local_adaptation import Local, LocalAdaptation
-from zsl_app.glap.rejection import Background, BestRival
+from zsl_app.glap.rejection import BestRival
 from zsl_app.glap.scoring import Mixture, Scorer
-from zsl_app.glap.views import Transfer, TwoViews
+from zsl_app.glap.tags import Query, Tagger, TagWeights
+from zsl_app.glap.transduction import Transduction
+from zsl_app.glap.views import Background, Transfer, TwoViews
 from zsl_app.models.cached_text import CachedText
 from zsl_app.models.class_set import SOURCES_SHOWN, ClassSet, Shares, origin
 from zsl_app.models.imagenet import ImageNet
@@ -33,6 +34,7 @@ from zsl_common.files import is_built
 
 log = logging.getLogger("zsl")
 
+_BLANK_SLACK = 0.8  # a word that leads "blank" by less is no better an answer
 _LOGIT_SCALE = 112.67  # SigLIP 2's own
 
 
@@ -75,52 +77,95 @@ class VisionLanguage(Kind):
 
     def classes(self, specs: Sequence[ClassSpec] | None) -> ClassSet:
         if not specs:
-            return self._vocabulary()
-        if blank := [spec.name for spec in specs if not _says_something(spec)]:
-            raise ZslError(f"There is no word in the class {quoted(blank)}. Name it, or add a description in brackets.")
-        vocabulary, constants = load_vocabulary(), self.model.constants
-        language = Language(specs, self._text.encode, vocabulary, LanguageWeights(**constants["language"]))
+            return self.own_classes_and([])
+        vocabulary, constants, language = load_vocabulary(), self.model.constants, self._read(specs)
         readings = language.readings
         transfer, seen, columns = self._transfer(specs, readings)
         kinds = [[vocabulary.names[word] for word in vocabulary.owners[it.kinds] if it.names] for it in readings]
         background = self._mixture([Reading(kinds=language.unlisted)])
-        rejection = Background(background, **constants["rejection"])
+        rejection = Background(background, self._blank(), transfer, **constants["rejection"])
         if not all(reading.names for reading in readings):  # a class for the rest leaves nothing to reject
-            rejection = replace(rejection, threshold=-np.inf)
+            rejection = replace(rejection, threshold=-np.inf, blank_lead=np.inf)
         return ClassSet(
             [spec.name for spec in specs],
             [
                 seen.origins[columns[place]] if seen and place in columns else origin(False)
                 for place in range(len(specs))
             ],
-            TwoViews(self._mixture(readings), transfer),
+            self._views(readings, transfer),
             rejection,
             self._adaptation(),
             _Sources(list(map(_meaning, readings)), kinds, seen, columns),
         )
 
+    def own_classes_and(self, more: Sequence[ClassSpec]) -> ClassSet:
+        labels, readings, hierarchy = self._vocabulary(more)
+        # Every word is listed, so only a picture of nothing fits none. Its own label must not save it.
+        blank = self._blank()
+        rejection = Background(blank, blank, None, weight=0, threshold=-np.inf, blank_lead=-_BLANK_SLACK)
+        return ClassSet(
+            labels,
+            [origin(False)] * len(labels),
+            self._views(readings, None),
+            rejection,
+            self._adaptation(),
+            _Sources([[("a word of the built-in vocabulary", 1.0)]] * len(labels), [[]] * len(labels)),
+            hierarchy=hierarchy,
+        )
+
+    @cached_property
+    def regions(self) -> Extractor:
+        return self.options.open(registry.SIGLIP_REGIONS, {})
+
+    def tagger(self, specs: Sequence[ClassSpec] | None, more: Sequence[ClassSpec]) -> Tagger:
+        _, readings, hierarchy = (
+            ([], self._read(specs, competing=False).readings, None) if specs else self._vocabulary(more)
+        )
+        rest = np.flatnonzero([bool(specs) and not reading.names for reading in readings])
+        weights = TagWeights(**self.model.constants["tags"])
+        return Tagger(self._mixture(readings), self._everyday_words(), weights, rest, hierarchy)
+
+    def query(self, spec: ClassSpec) -> Query:
+        (reading,) = self._read([spec], competing=False).readings
+        if not reading.names:
+            raise ZslError(f"A search cannot find {spec.name!r}. Say what the photos do show.")
+        return Query(self._mixture([reading]), self._everyday_words(), **self.model.constants["search"])
+
     def close(self) -> None:
         super().close()
+        self._both.close()
         self._text.close()
-        if "_imagenet" in vars(self):
-            self._imagenet.close()
+        for name in {"_imagenet", "regions"} & vars(self).keys():
+            getattr(self, name).close()
 
-    def _vocabulary(self) -> ClassSet:
+    def _read(self, specs: Sequence[ClassSpec], *, competing: bool = True) -> Language:
+        if blank := [spec.name for spec in specs if not _says_something(spec)]:
+            raise ZslError(f"There is no word in the class {quoted(blank)}. Name it, or add a description in brackets.")
+        weights = LanguageWeights(**self.model.constants["language"])
+        return Language(specs, self._text.encode, load_vocabulary(), weights, competing=competing)
+
+    def _vocabulary(self, more: Sequence[ClassSpec]) -> tuple[list[str], list[Reading], Hierarchy]:
+        """The built-in words, and then `more` at the top of the hierarchy."""
         vocabulary = load_vocabulary()
         labels = vocabulary.words.labels
         rows = np.split(np.arange(len(vocabulary.owners)), np.flatnonzero(np.diff(vocabulary.owners)) + 1)
         readings = [Reading(kinds=rows[word]) for word in range(len(labels))]
-        # Every word is listed, so only a picture of nothing fits none.
-        blank = self._mixture([replace(readings[labels.index(BLANK)], kind_weight=2)])
-        return ClassSet(
-            labels,
-            [origin(False)] * len(labels),
-            TwoViews(self._mixture(readings), None),
-            Background(blank, 1, 0),
-            self._adaptation(),
-            _Sources([[("a word of the built-in vocabulary", 1.0)]] * len(labels), [[]] * len(labels)),
-            hierarchy=Hierarchy(vocabulary.parents, {labels.index(PERSON): labels.index(ANIMAL)}),
-        )
+        readings += self._read(more).readings if more else []
+        parents = np.append(vocabulary.parents, np.full(len(more), -1))
+        hierarchy = Hierarchy(parents, {labels.index(PERSON): labels.index(ANIMAL)})
+        return [*labels, *(spec.name for spec in more)], readings, hierarchy
+
+    def _blank(self) -> Mixture:
+        vocabulary = load_vocabulary()
+        return self._mixture([Reading(kinds=np.flatnonzero(vocabulary.owners == vocabulary.names.index(BLANK)))])
+
+    def _everyday_words(self) -> Mixture:
+        vocabulary = load_vocabulary()
+        words = self._mixture([Reading(kinds=np.flatnonzero(vocabulary.owners < len(vocabulary.parents)))])
+        return replace(words, power=self.model.constants["background"]["power"])
+
+    def _views(self, readings: Sequence[Reading], transfer: Transfer | None) -> TwoViews:
+        return TwoViews(self._mixture(readings), transfer, self.model.constants["points"]["second_share"])
 
     def _mixture(self, readings: Sequence[Reading]) -> Mixture:
         shared = load_vocabulary().vectors
@@ -156,8 +201,7 @@ class VisionLanguage(Kind):
 
     def _adaptation(self) -> LocalAdaptation:
         constants = self.model.constants
-        examples, folder = Local(**constants["examples"]), Pull(**constants["folder"])
-        return LocalAdaptation(examples, folder, constants["doubt"]["slack"], Schedule(**constants["schedule"]))
+        return LocalAdaptation(Local(**constants["examples"]), Transduction(**constants["folder"]), SIZE)
 
 
 def _meaning(reading: Reading) -> Shares:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Output(NamedTuple):
     sink: str
-    metavar: str
+    metavar: str | None  # None for an option without a value
     help: str
 
 
@@ -14,5 +14,6 @@ OUTPUTS = {
     "--report": Output(
         "zsl_app.outputs.report:Report", "FILE.html", "a page of thumbnails on which to review and correct labels"
     ),
+    "--xmp": Output("zsl_app.outputs.sidecars:Sidecars", None, "write the labels as keywords in XMP sidecars"),
     "--sort-into": Output("zsl_app.outputs.sorting:Sorter", "DIR", "copy the photos into a folder per class"),
 }

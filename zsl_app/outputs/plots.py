@@ -1,6 +1,6 @@
 """The confusion plot and the paper's Figure 2."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,10 @@ from zsl_common.safe_text import for_terminal
 _MAKER = "zsl plot"
 
 
-def check_plot_path(path: StrPath, *, force: bool) -> None:
+def check_plot_path(path: StrPath, *, force: bool, inputs: Iterable[object] = ()) -> None:
     if Path(path).suffix.lower() not in {".png", ".svg", ".pdf"}:
         raise ZslError(f"Cannot write a plot to {path}. End its name in .png, .svg or .pdf.")
-    claim(path, _is_plot, force=force)
+    claim(path, _is_plot, force=force, inputs=inputs)
 
 
 def _is_plot(path: Path) -> bool:
@@ -42,6 +42,17 @@ def confusion(path: StrPath, classes: Sequence[str], counts: Sequence[Sequence[i
     axes.set_yticks(range(len(names)), names, fontsize=8)
     axes.set(xlabel="Predicted class", ylabel="True class")
     figure.colorbar(image, label="% of the true class's photos", shrink=0.6)
+    _save(figure, path)
+
+
+def precision_and_recall(path: StrPath, classes: Mapping[str, tuple[float | None, float | None]]) -> None:
+    figure, axes = _figure(6.5, min(60, 1.5 + 0.25 * len(classes)))
+    figures, places = np.array(list(classes.values()), float).reshape(-1, 2), np.arange(len(classes))
+    for column, name in enumerate(("Precision", "Recall")):
+        axes.barh(places + 0.4 * column - 0.2, figures[:, column], 0.4, label=name)
+    axes.set_yticks(places, [_plain(phrase(name)) for name in classes], fontsize=8)
+    axes.set(xlim=(0, 100), ylim=(len(classes), -1), xlabel="%")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
     _save(figure, path)
 
 

@@ -75,6 +75,7 @@ def _write(path: StrPath, predictions: Sequence[Prediction], classifier: Classif
                     "file": for_terminal(Path(it.path or "").name),
                     "cell": _path_cell(it.path) if it.path else None,
                     "label": place_of.get(it.label or ""),
+                    "labels": [place_of[label] for label in it.labels],
                     "top": [(place_of[label], round(score, 3)) for label, score in it.top],
                     "poor": bool(it.poor_fit),
                     "error": it.error,

@@ -22,6 +22,7 @@ class Request:
     inputs: Sequence[object] = ()  # the other files that it reads
     format: str | None = None
     top: int | None = None
+    tags: bool = False
     link: bool = False
     progress: bool = False
     force: bool = False
@@ -33,12 +34,13 @@ class Sink(ABC):
     The constructor refuses what it can before any network is loaded, and changes nothing on disk.
     """
 
-    is_folder = False  # its destination is not one file
+    is_file = True  # its destination is one file that it writes
+    failed = False  # it has said that it could not do a part of its job
 
     def __init__(self, destination: str | None, request: Request) -> None:
         self.destination, self.request = destination, request
         self._resources = ExitStack()
-        if destination and not self.is_folder:
+        if destination and self.is_file:
             claim(destination, self.is_ours, force=request.force, inputs=[*request.paths, *request.inputs])
 
     @staticmethod

@@ -32,7 +32,7 @@ _LONGEST_STEM = 200  # bytes, which leaves room for a number, the ending and a s
 class Sorter(Sink):
     """Knows each photo by its content, so that it stands in the folder once, however it comes and whatever its name."""
 
-    is_folder = True
+    is_file = False
 
     def __init__(self, destination: str, request: Request) -> None:
         super().__init__(destination, request)
@@ -74,43 +74,59 @@ class Sorter(Sink):
             self._notes["Identical to another photo, and sorted only once"] += 1
             return
         self._done.add(digest)
-        folder = self._root / (REJECTED_FOLDER if prediction.label is None else folder_name(prediction.label))
-        folder /= POOR_FIT_FOLDER if prediction.poor_fit and prediction.label is not None else ""
-        self._sort(source, digest, size, folder)
+        folders = [self._root / folder_name(label) for label in prediction.labels]
+        folders = [folder / POOR_FIT_FOLDER for folder in folders] if prediction.poor_fit else folders
+        self._sort(source, digest, size, folders or [self._root / REJECTED_FOLDER])
 
     def close(self) -> None:
         super().close()
         for note, count in self._notes.items():
             log.info("%s: %d.", note, count)
 
-    def _sort(self, source: Path, digest: bytes, size: int, folder: Path) -> None:
-        ours = self._record.of(digest)
+    def _sort(self, source: Path, digest: bytes, size: int, folders: list[Path]) -> None:
+        """Into each of `folders` and no other, unless the user has placed this photo."""
+        entries = [self._renewed(entry, source) for entry in self._record.of(digest)]
         theirs = [path for path in self._survey.users_copies(digest, size) if self._is_in_a_class(path)]
-        if not ours and theirs:
-            self._notes["Left where you put them"] += all(path.parent != folder for path in theirs)
-            self._notes = +self._notes
-            return
-        if not ours:
-            entry = self._put(source, self._free_name(source, folder), digest)
-        else:
-            entry = min(ours, key=lambda it: (not it.pinned, it.target.is_symlink(), it.target.parent != folder))
-            if entry.target.is_symlink() and not (self.request.link and entry.target.is_file()):
-                entry = self._put(source, entry.target, digest, pinned=entry.pinned)
-            for other in ours:  # 0.1.0 could place a photo twice
-                if other.target != entry.target and not other.pinned and not any(_sidecars(other.target)):
-                    other.target.unlink()
-                    self._record.drop(other.target)
-            if entry.target.parent != folder and (entry.pinned or theirs):
+        if theirs or any(entry.pinned for entry in entries):
+            if {path.parent for path in (*theirs, *(it.target for it in entries))} != set(folders):
                 self._notes["Left where you put them"] += 1
-            elif entry.target.parent != folder:
-                entry = self._move(entry, self._free_name(entry.target, folder, source.name))
-        for sidecar, beside in _sidecars(source, entry.target):
+        else:
+            kept = {entry.target.parent: entry for entry in reversed(entries) if entry.target.parent in folders}
+            spare, entries = [entry for entry in entries if entry not in kept.values()], list(kept.values())
+            for folder in (folder for folder in folders if folder not in kept):
+                if spare:
+                    entries.append(self._move(spare[0], self._free_name(spare.pop(0).target, folder, source.name)))
+                else:
+                    entries.append(self._put(source, self._free_name(source, folder), digest))
+            for entry in spare:
+                self._remove(entry)
+        for sidecar, beside in (pair for entry in entries for pair in _sidecars(source, entry.target)):
             known = self._record.at(beside)
             is_stale = (
                 known and known.stamp != stamp(sidecar.resolve()) and not (self.request.link and beside.is_symlink())
             )
             if is_stale or not beside.exists():
                 self._put(sidecar, beside, None)
+
+    def _renewed(self, entry: Entry, source: Path) -> Entry:
+        """A link that leads nowhere is mended, and without --link any becomes a copy."""
+        if entry.target.is_symlink() and not (self.request.link and entry.target.is_file()):
+            return self._put(source, entry.target, entry.digest, pinned=entry.pinned)
+        return entry
+
+    def _remove(self, entry: Entry) -> None:
+        """A copy that is one too many. It stays if the user has a sidecar of their own beside it."""
+        sidecars = [path for path, _ in _sidecars(entry.target) if not _is_shared(path, entry.target)]
+        if all(map(self._record.at, sidecars)):
+            for path in (*sidecars, entry.target):
+                path.unlink()
+                self._record.drop(path)
+            self._tidy(entry.target.parent)
+
+    def _tidy(self, folder: Path) -> None:
+        for empty in (folder, folder.parent):
+            if empty != self._root and empty.is_relative_to(self._root) and not any(empty.iterdir()):
+                empty.rmdir()
 
     def _is_in_a_class(self, path: Path) -> bool:
         parts = path.relative_to(self._root).parts
@@ -146,23 +162,19 @@ class Sorter(Sink):
     def _move(self, entry: Entry, target: Path) -> Entry:
         """With its sidecars, the user's included. One that another photo there may share is left there too."""
         old = entry.target
-        others = (old.with_suffix(case(end)) for end in SUFFIXES for case in (str.lower, str.upper))
-        is_shared = any(os.path.lexists(other) and other.name.lower() != old.name.lower() for other in others)
         for sidecar, beside in list(_sidecars(old, target)):
             known = self._record.at(sidecar)
             if not os.path.lexists(beside):
                 shutil.copy2(sidecar, beside, follow_symlinks=False)
                 if known:
                     self._record.put(known._replace(target=beside))
-            if sidecar.name.startswith(old.name) or not is_shared:
+            if not _is_shared(sidecar, old):
                 sidecar.unlink()
                 self._record.drop(sidecar)
         self._record.put(entry := entry._replace(target=target))
         old.rename(target)
         self._record.drop(old)
-        for folder in (old.parent, old.parent.parent):
-            if folder != self._root and folder.is_relative_to(self._root) and not any(folder.iterdir()):
-                folder.rmdir()
+        self._tidy(old.parent)
         return entry
 
 
@@ -173,6 +185,17 @@ def _sidecars(photo: Path, target: Path | None = None) -> Iterator[tuple[Path, P
         for lower in SIDECARS:
             if end := next((end for end in (lower, lower.upper()) if os.path.isfile(ours + end)), None):  # noqa: PTH113
                 yield Path(ours + end), target.parent / (theirs + end)
+
+
+def _is_shared(sidecar: Path, photo: Path) -> bool:
+    """As `a.xmp` is between `a.jpg` and `a.cr2`."""
+    others = (
+        photo.with_suffix(case(end))
+        for end in SUFFIXES
+        if end != photo.suffix.lower()
+        for case in (str.lower, str.upper)
+    )
+    return not sidecar.name.startswith(photo.name) and any(map(os.path.lexists, others))
 
 
 def _may_share(sidecar: Path, beside: Path) -> bool:
