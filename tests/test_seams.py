@@ -70,9 +70,10 @@ def test_a_new_list_keeps_the_examples_of_classes_that_stay():
 @pytest.mark.parametrize("model", [None, ROOT / "tests/data/model-v1.safetensors"])
 def test_a_class_set_is_data(model):
     classifier = Classifier(None if model else NAMES, model=model)
-    expected = classifier.predict(SAMPLES, reject=True, adapt=True), classifier.explain()
+    photos = Collection(SAMPLES, model=model)  # in other batches, sums are rounded otherwise
+    expected = classifier.predict(photos, reject=True, adapt=True), classifier.explain()
     classifier._classes = pickle.loads(pickle.dumps(classifier._classes))
-    assert (classifier.predict(SAMPLES, reject=True, adapt=True), classifier.explain()) == expected
+    assert (classifier.predict(photos, reject=True, adapt=True), classifier.explain()) == expected
 
 
 def test_constants_travel_with_a_model_and_key_its_vocabulary():
