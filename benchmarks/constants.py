@@ -76,7 +76,7 @@ MEASURES = {
         "language.synonym": "wordings",
         "language.description": "wordings",
         "language.rest": "rest",
-        "language.match": "rest",
+        "language.match": "foreign",
         "scores": "calibration",
         "transfer": "names",
         "transfer.independence": "calibration",

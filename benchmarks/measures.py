@@ -11,7 +11,7 @@ from labelled import expected_error, renamed
 from library import Tagged
 from photo_sets import HELD_OUT, TUNING, PhotoSet, blank_frames
 from sklearn.metrics import average_precision_score
-from wording_cases import imagenet_lists
+from wording_cases import BROAD_NAMES, imagenet_lists
 
 from embeddings.names import identity
 from embeddings.senses import ClassSpec, SenseWeights, meanings
@@ -232,6 +232,16 @@ class DefaultMeasures(Learning):
             return name, np.full(2, 100 * np.mean(found == labels))
 
         return paired(map(case, (*TUNING, *HELD_OUT)))
+
+    def foreign(self, constants):
+        """Top-1 of a broad name in another language against "other", which has to leave it its kinds."""
+        photos, features = self.sets["broad"], self.features["broad"]
+        for name, translations in BROAD_NAMES.items():
+            is_it, figures = photos.labels == photos.classes.index(name), []
+            for word in translations:
+                found = self.build(constants, [word, "other"]).scorer(features)[1].argmax(axis=1) == 0
+                figures.append(50 * (found[is_it].mean() + 1 - found[~is_it].mean()))
+            yield name, np.array([np.mean(figures[half::2]) for half in (0, 1)])
 
     def rejection(self, constants):
         """The share of right decisions on those photos, where losing a listed one counts double."""

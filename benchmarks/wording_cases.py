@@ -44,3 +44,6 @@ def imagenet_lists(folders):
             pair[place % 4 < 2] for place, pair in enumerate(zip(plain, lists[case], strict=True))
         ]
     return lists
+
+
+BROAD_NAMES = {"bird": ["Vogel", "oiseau", "птица", "鳥"], "dog": ["Hund", "chien", "собака", "犬"]}
