@@ -51,13 +51,19 @@ def short_list(adaptation, labels, points, scores, random):
 class Learning:
     """Examples and adaptation, for any kind that can give its `class_sets`."""
 
+    more_examples = ()
+
     def examples(self, constants):
         for name, photos, features, classes in self.class_sets(constants):
             (points, scores), random = classes.scorer(features), np.random.default_rng(0)
-            for case, step in (("an example a class", 1), ("examples for half", 2)):
+            for case, step in (("an example a class", 1), ("examples for half", 2), *self.more_examples):
                 draws = []
                 for _ in range(3):
-                    chosen = random.permutation(photos.one_of_each(random))[::step]
+                    chosen = (
+                        random.permutation(photos.one_of_each(random))[::step]
+                        if step
+                        else np.ravel(photos.some_of_each(4, random))
+                    )
                     learnt = classes.adaptation.from_examples(points[chosen], photos.labels[chosen], scores[chosen])
                     right = learnt.revise(points, scores).argmax(axis=1) == photos.labels
                     draws.append(halves(np.delete(photos.labels, chosen), np.delete(right, chosen)))
@@ -168,6 +174,8 @@ class TrainedMeasures(Learning):
 
 class DefaultMeasures(Learning):
     """Here the tuning part is whole sets, so a case pairs a tuning set with a held-out one."""
+
+    more_examples = (("four examples a class", None),)
 
     def __init__(self, data):
         self.kind = VisionLanguage(Model.load(), Options())

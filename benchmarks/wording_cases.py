@@ -1,10 +1,11 @@
 """Other ways to name the same classes. The translations are model-made."""
 
+from collections import Counter
 from dataclasses import replace
 
 import timm.data
 
-from embeddings.names import phrase
+from embeddings.names import identity, phrase
 from embeddings.senses import ClassSpec
 from embeddings.wordnet import load_wordnet
 
@@ -29,7 +30,8 @@ def imagenet_lists(folders):
     """Folders such as `n01440764_tench`, with WordNet's other names, parent or definition for all or for half."""
     wordnet, info = load_wordnet(), timm.data.ImageNetInfo("imagenet-1k")
     senses = wordnet.from_ids([name[:9] for name in folders])
-    plain = [ClassSpec(name) for name in folders]
+    uses = Counter(map(identity, folders))  # "crane" stands twice, so such names get their place
+    plain = [ClassSpec(f"{name} {at}" if uses[identity(name)] > 1 else name) for at, name in enumerate(folders)]
     lists = {"names": plain, "synonyms": [], "hints": [], "descriptions": []}
     for spec, sense in zip(plain, senses, strict=True):
         _, definition, parent = wordnet.texts(sense)

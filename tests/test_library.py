@@ -137,7 +137,7 @@ def test_examples_that_are_right_take_nothing_from_a_class_without_any():
     points, logits = random.normal(size=(30, 8)), 3 * random.normal(size=(30, 5))
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     rows = np.flatnonzero(logits.argmax(axis=1) < 3)[:8]
-    learning = LocalAdaptation(Local(**shipped_constants("vision_language")["examples"]), None, 8)
+    learning = LocalAdaptation(Local(**shipped_constants("vision_language")["examples"]), None, 8, lambda it: it[:, :1])
     revised = learning.from_examples(points[rows], logits[rows].argmax(axis=1), logits[rows]).revise(points, logits)
     before, after = (np.exp(it) / np.exp(it).sum(axis=1, keepdims=True) for it in (logits, revised))
     untaught = ~np.isin(logits.argmax(axis=1), logits[rows].argmax(axis=1))

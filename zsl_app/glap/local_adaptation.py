@@ -4,6 +4,7 @@ A text's vector is no mean of photos: the two lie far apart, by an amount that d
 examples correct the scores near them, and a folder's classes start from the folder's own centre.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,10 +22,11 @@ class Local:
     ridge: float
     sharpness: float  # of the kernel that tells the classes with examples apart
     strength: float  # the lead that an example asks for over the others of those
+    growth: float  # the power of the examples a class by which that grows
     softening: float  # of the scores, so that an example that is only just right still asks for some
     repair_sharpness: float  # of the narrower kernel that repairs a mislabelled example's surroundings
     overshoot: float  # the multiple of its deficit that it asks for, since that kernel fades
-    nameless: float  # a class's least deficit, times its examples, from which its name is taken to say nothing
+    nameless: float  # a name says nothing if, at each example, its lags behind the list and everyday words add to this
     reach: float  # such a class leads from this cosine with its examples' mean
     reach_slope: float
 
@@ -37,8 +39,8 @@ class Corrections:
     taught: np.ndarray
     contrasts: np.ndarray
     repairs: np.ndarray
-    nameless: np.ndarray  # classes, such as a pet's name, that only their examples describe
-    means: np.ndarray  # of those classes' examples
+    nameless: np.ndarray  # places in `taught` of classes, such as a pet, that only their examples describe
+    means: np.ndarray  # of each taught class's examples, at length 1
     local: Local
 
     def revise(self, points: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -48,8 +50,12 @@ class Corrections:
         after += (before.max(axis=1) - after.max(axis=1))[:, None]
         revised = scores.copy()
         revised[:, self.taught] = after + np.exp(self.local.repair_sharpness * distances) @ self.repairs
-        leads = self.local.reach_slope * (points @ self.means.T - self.local.reach)
-        revised[:, self.nameless] = np.maximum(revised[:, self.nameless], log_sum_exp(scores)[:, None] + leads)
+        if len(self.nameless):
+            cosines, classes = points @ self.means.T, self.taught[self.nameless]
+            # It leads only where its examples are near, and nearer than any other class's.
+            ours, nearest = cosines[:, self.nameless], cosines.max(axis=1, keepdims=True)
+            leads = np.where(ours < nearest, -np.inf, self.local.reach_slope * (ours - self.local.reach))
+            revised[:, classes] = np.maximum(revised[:, classes], log_sum_exp(revised)[:, None] + leads)
         return revised
 
 
@@ -58,6 +64,7 @@ class LocalAdaptation:
     examples: Local
     folder: Transduction
     size: int  # of the first view's part of a point, which every photo has
+    everyday: Callable[[np.ndarray], np.ndarray]  # the score of all everyday words, in that view
 
     def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Corrections:
         points, labels, scores = (array[_sample(labels)] for array in (points, labels, scores))
@@ -72,10 +79,15 @@ class LocalAdaptation:
         def deficits(scores: np.ndarray) -> np.ndarray:
             return (scores.max(axis=1) - scores[np.arange(len(labels)), labels])[:, None]
 
-        contrasts = solve(local.sharpness, local.strength * (own - softmax(local.softening * scores[:, taught])))
-        nameless = np.where(own, deficits(scores), np.inf).min(axis=0) * own.sum(axis=0) > local.nameless
-        means = unit(own.T @ points)[nameless]
-        first = Corrections(points, taught, contrasts, np.zeros_like(own), taught[nameless], means, local)
+        strength = local.strength * (len(labels) / len(taught)) ** local.growth
+        contrasts = solve(local.sharpness, strength * (own - softmax(local.softening * scores[:, taught])))
+        behind = self.everyday(unit(points[:, : self.size])) - np.take_along_axis(scores, labels[:, None], 1)
+        counts = own.sum(axis=0)
+        # One example that its name does not describe may just be a poor photo.
+        is_nameless = (counts > 1) & ((own * (behind + deficits(scores) > local.nameless)).sum(axis=0) == counts)
+        is_needed = (own * (deficits(scores) > 0)).sum(axis=0) >= counts / 2
+        nameless, means = np.flatnonzero(is_nameless & is_needed), unit(own.T @ points)
+        first = Corrections(points, taught, contrasts, np.zeros_like(own), nameless, means, local)
         repairs = solve(local.repair_sharpness, local.overshoot * own * deficits(first.revise(points, scores)))
         return replace(first, repairs=repairs)
 

@@ -201,7 +201,9 @@ class VisionLanguage(Kind):
 
     def _adaptation(self) -> LocalAdaptation:
         constants = self.model.constants
-        return LocalAdaptation(Local(**constants["examples"]), Transduction(**constants["folder"]), SIZE)
+        return LocalAdaptation(
+            Local(**constants["examples"]), Transduction(**constants["folder"]), SIZE, self._everyday_words()
+        )
 
 
 def _meaning(reading: Reading) -> Shares:
