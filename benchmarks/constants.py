@@ -94,6 +94,7 @@ MEASURES = {
     "imagenet": {
         "senses": "senses",
         "kinship": "names",
+        "kinship.broad": "rejection",
         "kinship.familiarity": "vocabulary",
         "transfer": "names",
         "rejection": "rejection",

@@ -51,7 +51,7 @@ def short_list(adaptation, labels, points, scores, random):
 class Learning:
     """Examples and adaptation, for any kind that can give its `class_sets`."""
 
-    more_examples = ()
+    more_examples, uneven, short_lists = (), UNEVEN, 40
 
     def examples(self, constants):
         for name, photos, features, classes in self.class_sets(constants):
@@ -72,14 +72,16 @@ class Learning:
     def folders(self, constants):
         for name, photos, features, classes in self.class_sets(constants):
             (points, scores), random = classes.scorer(features), np.random.default_rng(0)
-            cases = {kind: [photos.uneven(kind, random) for _ in range(draws)] for kind, draws in UNEVEN.items()}
+            cases = {kind: [photos.uneven(kind, random) for _ in range(draws)] for kind, draws in self.uneven.items()}
             for case, masks in {"even": [slice(None)], **cases}.items():
                 found = [
                     classes.adaptation.to_folder(points[rows], scores[rows]).scores.argmax(axis=1) for rows in masks
                 ]
                 labels = np.concatenate([photos.labels[rows] for rows in masks])
                 yield f"{name}, {case}", halves(labels, np.concatenate(found) == labels)
-            short = [short_list(classes.adaptation, photos.labels, points, scores, random) for _ in range(40)]
+            short = [
+                short_list(classes.adaptation, photos.labels, points, scores, random) for _ in range(self.short_lists)
+            ]
             yield f"{name}, a short list", halves(*np.concatenate(short, axis=1))
 
 
@@ -176,6 +178,7 @@ class DefaultMeasures(Learning):
     """Here the tuning part is whole sets, so a case pairs a tuning set with a held-out one."""
 
     more_examples = (("four examples a class", None),)
+    uneven, short_lists = UNEVEN | {"3 classes present": 2, "5 photos": 2}, 4  # each fit is slower
 
     def __init__(self, data):
         self.kind = VisionLanguage(Model.load(), Options())

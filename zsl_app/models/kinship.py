@@ -19,7 +19,8 @@ class KinshipWeights:
     phrase_kin: float  # and for the kinds of a word in a phrase
     breadth: float  # each of the n seen classes that a name covers weighs n to the minus this
     familiarity: float  # the power of a word's frequency, in the vocabulary
-    loose: float  # the weight at which a name covers a broader sense that it is some part of
+    broad: int  # a name loosely covers a broader sense that it is some part of, if that has more kinds than this
+    loose: float  # at this weight
 
 
 class Hierarchy:
@@ -64,7 +65,7 @@ class Hierarchy:
                 cover.append(np.full(len(own), share * self._weight(sense, len(own)), np.float32))
                 seen_share += share
         broader = self._broader(meaning) if self._listed else None
-        loose = self._unclaimed(broader) if broader else _NONE
+        loose = self._unclaimed(broader) if broader and len(self._rows(broader)) > self._weights.broad else _NONE
         loose_cover = self._weights.loose * max(1, len(loose)) ** -self._weights.breadth
         return Kinship(np.concatenate(covered), np.concatenate(cover), seen_share, related, loose, loose_cover)
 
