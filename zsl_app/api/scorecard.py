@@ -44,7 +44,7 @@ class Scorecard:
         self._right: Counter[str] = Counter()
         self.confusion: Counter[tuple[str, str]] = Counter()  # by true and given label; tags have none
         self.unlisted: Counter[str] = Counter()
-        self.photos = self.wholly_right = self.without_truth = 0
+        self.photos = self.without_truth = 0
         for prediction in predictions:
             self.add(prediction)
 
@@ -67,7 +67,6 @@ class Scorecard:
         self._given.update(given)
         self._right.update(set(true) & set(given))
         self.photos += 1
-        self.wholly_right += set(true) == set(given)
 
     @property
     def classes(self) -> list[ClassScore]:

@@ -26,7 +26,7 @@ class Local:
     softening: float  # of the scores, so that an example that is only just right still asks for some
     repair_sharpness: float  # of the narrower kernel that repairs a mislabelled example's surroundings
     overshoot: float  # the multiple of its deficit that it asks for, since that kernel fades
-    nameless: float  # a name says nothing if, at each example, its lags behind the list and everyday words add to this
+    nameless: float  # a name's lag behind the best class plus that behind everyday words, past which it says nothing
     reach: float  # such a class leads from this cosine with its examples' mean
     reach_slope: float
 
@@ -67,7 +67,8 @@ class LocalAdaptation:
     everyday: Callable[[np.ndarray], np.ndarray]  # the score of all everyday words, in that view
 
     def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Corrections:
-        points, labels, scores = (array[_sample(labels)] for array in (points, labels, scores))
+        rows = _sample(labels)
+        points, labels, scores = points[rows], labels[rows], scores[rows]
         local, (taught, places) = self.examples, np.unique(labels, return_inverse=True)
         own, distances = np.eye(len(taught), dtype=np.float32)[places], points @ points.T - 1
 
@@ -82,10 +83,10 @@ class LocalAdaptation:
         strength = local.strength * (len(labels) / len(taught)) ** local.growth
         contrasts = solve(local.sharpness, strength * (own - softmax(local.softening * scores[:, taught])))
         behind = self.everyday(unit(points[:, : self.size])) - np.take_along_axis(scores, labels[:, None], 1)
-        counts = own.sum(axis=0)
+        counts, lags = own.sum(axis=0), deficits(scores)
         # One example that its name does not describe may just be a poor photo.
-        is_nameless = (counts > 1) & ((own * (behind + deficits(scores) > local.nameless)).sum(axis=0) == counts)
-        is_needed = (own * (deficits(scores) > 0)).sum(axis=0) >= counts / 2
+        is_nameless = (counts > 1) & ((own * (behind + lags > local.nameless)).sum(axis=0) == counts)
+        is_needed = (own * (lags > 0)).sum(axis=0) >= counts / 2
         nameless, means = np.flatnonzero(is_nameless & is_needed), unit(own.T @ points)
         first = Corrections(points, taught, contrasts, np.zeros_like(own), nameless, means, local)
         repairs = solve(local.repair_sharpness, local.overshoot * own * deficits(first.revise(points, scores)))
