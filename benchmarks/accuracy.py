@@ -62,17 +62,17 @@ def by_set(data, measure):
 
 def names(data):
     def measure(it, name):
-        photos, features, scorer = it.photos.tolist(), it.collection.features, it.classifier._classes.scorer
+        photos, features, scorer = it.photos.tolist(), it.collection.features, it.classifier.labeller.class_set.scorer
 
         def language(**constants):
             model = Model.load()
             model.constants["language"] |= constants
-            return replace(Classifier(it.classes, model=model)._classes.scorer, transfer=None)(features)[1].argmax(
-                axis=1
-            )
+            return replace(Classifier(it.classes, model=model).labeller.class_set.scorer, transfer=None)(features)[
+                1
+            ].argmax(axis=1)
 
         always = replace(scorer, transfer=scorer.transfer and replace(scorer.transfer, sure=2))
-        classes = it.classifier._classes
+        classes = it.classifier.labeller.class_set
         wanted = classes.wants_second_view(features[:, :768]) if classes.has_second_view else np.zeros(1)
         found = {
             "SigLIP 2": siglip(photos, it.classes),

@@ -1,7 +1,9 @@
 """Photos and weights for timing, made from the bundled samples so that nothing has to be downloaded."""
 
 import io
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +50,35 @@ def make_photos(folder, count, size, suffix="jpg", scenes=48):
         (folder / f"{number:06}.{suffix}").write_bytes(
             files[number % len(files)] + b"\0\0\0\x0cfree" + number.to_bytes(4)
         )
+    return folder
+
+
+def cached_library(folder, count, sources, size=0):
+    """`count` files of distinct content, whose features are in the cache. Holes fill each out to `size` bytes.
+
+    Each has the pixels of one of the photos under `sources`, so only those have to be computed.
+    """
+    from extractors.feature_cache import FeatureCache
+    from extractors.file_index import hashes_of
+    from extractors.folders import find_photos
+    from zsl_app.api.features import Features, open_model
+
+    if folder.is_dir():
+        return folder
+    originals = np.random.default_rng(0).permutation(list(find_photos(sources))).tolist()
+    source = Features.of(open_model(None, {}).all_views, {})
+    parts = np.split(source.extract(originals)[1], source.parts[:1], axis=1)
+    paths = [folder / f"{number // 500:03}" / f"IMG_{number:06}.jpg" for number in range(count)]
+    for number, path in enumerate(paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.write(Path(originals[number % len(originals)]).read_bytes() + number.to_bytes(4))
+            file.truncate(max(size, file.tell()))
+    time.sleep(0.1)  # a file that has only just changed is not indexed
+    contents = [it.content for it in hashes_of(paths)]
+    with closing(FeatureCache()) as store:
+        for key, rows in zip(source.extractor.keys("cpu"), parts, strict=True):
+            store.put([(key, content, rows[number % len(rows)]) for number, content in enumerate(contents)])
     return folder
 
 

@@ -107,7 +107,7 @@ def rejection(it):
     results = []
     for listed in half_lists(it):
         names, inside = [name for name, keep in zip(it.classes, listed, strict=True) if keep], listed[it.labels]
-        classes, features = it.classifier.with_classes(names)._classes, it.collection.features
+        classes, features = it.classifier.with_classes(names).labeller.class_set, it.collection.features
         margins = classes.rejection.margin(features, classes.scorer(features)[1].max(axis=1))
         results.append([roc_auc_score(inside, margins), np.mean(margins[inside] >= 0), np.mean(margins[~inside] < 0)])
     auroc, keeps, refuses = np.mean(results, axis=0)

@@ -13,7 +13,8 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from extractors.engine import Job
-from extractors.pipeline import Extractor, Lookup, Quality, Store
+from extractors.feature_cache import Store
+from extractors.pipeline import Extractor, Lookup, Quality
 from zsl_common.errors import ZslError
 
 _ROUND = 200_000  # paths handed to the cluster at a time, which bounds the caller's memory

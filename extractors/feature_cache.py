@@ -8,17 +8,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path, PurePath
+from typing import Protocol
 from urllib.parse import quote
 
 import numpy as np
 import xxhash
 
 from zsl_common.errors import ZslError
-from zsl_common.files import cache_dir
+from zsl_common.files import cache_dir, file_system
 
 log = logging.getLogger("zsl")
 
 FORMAT_VERSION = 1
+INDEX_KEY = "file index 1"  # these entries are no features; see `file_index`
 _APPLICATION_ID = 0x7A736C66
 _REMOTE = ("nfs", "cifs", "smb", "afp", "webdav", "9p", "ceph", "lustre", "gpfs", "beegfs", "afs", "fuse.", "virtiofs")
 _SCHEMA = f"""
@@ -32,6 +34,12 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT;
 """
+
+
+class Store(Protocol):
+    def get(self, key: str, digest: bytes) -> np.ndarray | None: ...
+
+    def put(self, rows: Sequence[tuple[str, bytes, np.ndarray]]) -> None: ...
 
 
 def location() -> Path:
@@ -112,7 +120,7 @@ class FeatureCache:
             for key, count in self._db.execute(query) if self._db else ():
                 name = " ".join(key.split()[:3])
                 counts[name] = counts.get(name, 0) + count
-        return {name: count for name, count in counts.items() if count}
+        return {name: count for name, count in counts.items() if count and name != INDEX_KEY}
 
     def prune(self, days: int) -> int:
         """Drop the entries that were not used in the last `days` days, give their space back, and count them."""
@@ -120,7 +128,9 @@ class FeatureCache:
         with self._guard():
             if self._db:
                 with self._db:
-                    dropped = self._db.execute("DELETE FROM features WHERE used <= ?", (self._today - days,)).rowcount
+                    query, day = "DELETE FROM features WHERE used <= ?", self._today - days
+                    self._db.execute(f"{query} AND extractor = ?", (day, _number(INDEX_KEY.encode())))
+                    dropped = self._db.execute(query, (day,)).rowcount
                 self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
         return dropped
 
@@ -210,11 +220,7 @@ def _uri(path: PurePath) -> str:
 
 @cache
 def _is_remote(folder: Path) -> bool:
-    import psutil
-
-    place = folder.resolve()
-    mounts = [mount for mount in psutil.disk_partitions(all=True) if place.is_relative_to(mount.mountpoint)]
-    mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    mount = file_system(folder)
     return not mount or mount.fstype.lower().startswith(_REMOTE) or "remote" in mount.opts.split(",")
 
 

@@ -43,7 +43,7 @@ _HUGE = 30_000_000  # pixels; such photos are decoded one at a time, so memory d
 _one_huge_photo = threading.Lock()
 
 
-def check_file(path: str | os.PathLike[str]) -> None:
+def check_file(path: str | os.PathLike[str]) -> os.stat_result:
     """Refuse, without opening it, a file that cannot be a photo. Opening a named pipe would hang."""
     status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
     if stat.S_ISDIR(status.st_mode):
@@ -54,6 +54,7 @@ def check_file(path: str | os.PathLike[str]) -> None:
         raise UnreadableError("the file is empty")
     if status.st_size > MAX_BYTES:
         raise UnreadableError("the file is over the limit of 1 GiB; save a smaller copy")
+    return status
 
 
 def read(path: str | os.PathLike[str]) -> bytes:

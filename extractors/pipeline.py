@@ -7,13 +7,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
 from extractors import devices, identity, photos, registry
 from extractors.cpu import CpuEngine, usable_cores
 from extractors.engine import Engine, Job, Outcome
+from extractors.feature_cache import Store
+from extractors.file_index import FileIndex
 from extractors.network import Network
 from extractors.photos import InMemory, Photo
 from zsl_common.files import StrPath
@@ -24,12 +26,6 @@ Quality = Literal["fast", "float32", "exact"]
 _BATCH = 256  # photos delivered together, at most
 _PATIENCE = 0.25  # seconds that a finished photo waits for others before it is stored and delivered
 _WINDOW = 2048  # photos looked up ahead of the first unfinished one
-
-
-class Store(Protocol):
-    def get(self, key: str, digest: bytes) -> np.ndarray | None: ...
-
-    def put(self, rows: Sequence[tuple[str, bytes, np.ndarray]]) -> None: ...
 
 
 @dataclass
@@ -142,27 +138,36 @@ class Extractor:
 class Lookup:
     """Finds what the store has of a photo, as computed on any device that the extractor may use."""
 
-    def __init__(self, extractor: Extractor, store: Store | None, allowed: Sequence[str]) -> None:
-        self._store = store
+    def __init__(self, extractor: Extractor, store: Store | None, allowed: Sequence[str] = ()) -> None:
+        if not allowed:
+            allowed = (
+                ["cpu", *filter(None, [devices.likely_gpu()])] if extractor.device == "auto" else [extractor.device]
+            )
+        self._store, self.index = store, FileIndex(store) if store else None
         self._keys = [list(dict.fromkeys(keys)) for keys in zip(*map(extractor.keys, allowed), strict=True)]
 
     def __call__(self, photo: Photo) -> tuple[Outcome, list[int]]:
         """What is known, and the parts that are still to compute."""
         outcome = Outcome()
-        if self._store and not isinstance(photo, InMemory):
+        if self.index and not isinstance(photo, InMemory):
             try:
-                photos.check_file(photo)
-                outcome.digest, first = identity.of_file(photo)
+                outcome.digest, first = self.index(photo)
             except (photos.UnreadableError, OSError) as error:
                 return Outcome(error=photos.reason(error)), []
-            for part, keys in enumerate(self._keys):
-                for key in keys:
-                    if (feature := self._store.get(key, outcome.digest)) is not None:
-                        outcome.features[part] = feature
-                        break
+            outcome.features = self.stored(outcome.digest)
             if first != outcome.digest and len(outcome.features) < len(self._keys):
                 self._carry_over(photo, first, outcome)
         return outcome, [part for part in range(len(self._keys)) if part not in outcome.features]
+
+    def stored(self, digest: bytes) -> dict[int, np.ndarray]:
+        """By part."""
+        found = {}
+        for part, keys in enumerate(self._keys):
+            for key in keys:
+                if self._store and (feature := self._store.get(key, digest)) is not None:
+                    found[part] = feature
+                    break
+        return found
 
     def _carry_over(self, photo: StrPath, first: bytes, outcome: Outcome) -> None:
         """Features that are stored under the photo's `first` hash; see `identity`."""
@@ -181,7 +186,7 @@ class _Run:
         self.is_over = False
         self.gpu = devices.likely_gpu() if extractor.device == "auto" else None
         self.device = "cpu" if extractor.device == "auto" else extractor.device
-        self.lookup = Lookup(extractor, store, [self.device, *filter(None, [self.gpu])])
+        self.lookup = Lookup(extractor, store)
         self.engine: Engine | None = None
         self.ahead: deque[Photo] = deque()  # read early, to size the job
         self.queue: deque[_Item] = deque()
@@ -276,10 +281,11 @@ class _Run:
 
     def _deliver(self, items: list[_Item]) -> Batch:
         good = [item for item in items if not item.outcome.error]
-        if self.store:
+        if self.store and self.lookup.index:
             keys = self.extractor.keys(self.device)
             new = [(item.outcome, part) for item in good for part in item.missing]
-            self.store.put([(keys[part], it.digest, it.features[part]) for it, part in new if it.digest])
+            rows = [(keys[part], it.digest, it.features[part]) for it, part in new if it.digest]
+            self.store.put(rows + self.lookup.index.take_new())
             self.unstored = {it.outcome.digest: it for it in self.queue if it.missing and it.outcome.digest}
         parts = range(len(self.extractor.networks))
         pieces = [item.outcome.features[part] for item in good for part in parts]

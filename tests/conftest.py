@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+pytest_plugins = ["browsers"]
+
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "samples"
 CAT = SAMPLES / "cat.jpg"
@@ -28,8 +30,18 @@ def cache(tmp_path_factory, tmp_path, built, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     (folder / "built").symlink_to(built)
     monkeypatch.setenv("ZSL_CACHE_DIR", str(folder))
+    monkeypatch.setenv("XDG_DATA_HOME", str(folder / "data"))
     monkeypatch.chdir(tmp_path)
     return folder
+
+
+@pytest.fixture
+def shared_cache(cache, built, monkeypatch):
+    """For tests that are not about the cache, and would compute the same photos again and again."""
+    if not (folder := built.parent / "shared cache").exists():
+        folder.mkdir()
+        (folder / "built").symlink_to(built)
+    monkeypatch.setenv("ZSL_CACHE_DIR", str(folder))
 
 
 def command(*arguments):

@@ -1,3 +1,4 @@
+import io
 import os
 import resource
 import shutil
@@ -16,8 +17,10 @@ import scipy.io
 from conftest import CAT, CLASSES, ROOT, SMALL, command, predict, refusal, views, zsl
 from PIL import Image
 
-from extractors import feature_cache
+from extractors import feature_cache, file_index, identity
+from extractors.feature_cache import FeatureCache
 from zsl_app import Features
+from zsl_common.files import file_digest
 
 
 def computed(paths, name=SMALL, **options):
@@ -171,3 +174,34 @@ def test_a_windows_share_has_no_host_in_its_uri():
         "file:////nas/me/a%20b.db",
         "file:///C:/me/a%3F.db",
     ]
+
+
+def test_a_rerun_reads_no_unchanged_photo_and_notices_a_disguised_edit(photos, monkeypatch):
+    time.sleep(0.1)  # a file that has only just changed is not indexed
+    source, read, cat = Features(fast=True), [], photos / "cat.jpg"
+    _, before = source.extract(photos)
+    monkeypatch.setattr(identity, "of_file", lambda path, real=identity.of_file: (read.append(path), real(path))[1])
+    assert np.array_equal(source.extract(photos)[1], before)
+    assert not read
+    status = cat.stat()
+    with cat.open("r+b") as file:
+        file.write(_smaller_jpeg().ljust(status.st_size, b"\0"))
+    os.utime(cat, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert cat.stat().st_size == status.st_size
+    assert (source.extract(photos)[1] != before).any(axis=1).tolist() == [False, True, False, False, False]
+    assert read == [str(cat)]
+
+
+def _smaller_jpeg():
+    Image.new("RGB", (64, 64), "green").save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("kind", "age"), [("vfat", 10**10), ("fuse.sshfs", 10**10), ("ext4", 0)])
+def test_a_file_whose_times_prove_nothing_is_always_read(photos, monkeypatch, kind, age):
+    monkeypatch.setattr(file_index, "file_system", lambda _: SimpleNamespace(fstype=kind))
+    monkeypatch.setattr(time, "time_ns", lambda: (photos / "cat.jpg").stat().st_ctime_ns + age)
+    with closing(FeatureCache()) as store:
+        index = file_index.FileIndex(store)
+        assert index(photos / "cat.jpg").plain == file_digest(CAT)
+        assert not index.take_new()

@@ -10,6 +10,7 @@ import pytest
 from conftest import CAT, CLASSES, NAMES, SAMPLES, cosines, predict, refusal, views, zsl
 from PIL import Image
 
+from extractors.file_index import hashes_of
 from zsl_app import Classifier, Collection, Features, Prediction, Scorecard, ZslError, search_photos
 from zsl_app.api import scores
 from zsl_app.glap.local_adaptation import Local, LocalAdaptation
@@ -39,7 +40,7 @@ def test_tags_reach_every_output(both):
     assert sum(it["score"] for it in rows[0]["top"]) > 1.2
     placed = {"cat/both.jpg", "coffee/both.jpg", "cat/cat.jpg", "_none of these/coins.jpg"}
     assert {str(path.relative_to("s")) for path in Path("s").glob("*/*")} == placed
-    assert '"labels":[' in Path("report.html").read_text()
+    assert '"areTags":true' in Path("report.html").read_text()
     table = csv.DictReader(zsl("predict", *arguments, "--format", "csv").stdout.splitlines())
     assert [row["tags"] for row in table] == ["; ".join(row["tags"]) for row in rows]
     predict(both, "--tags", "--classes", "coffee", "--sort-into", "s")
@@ -162,3 +163,11 @@ def test_adapting_to_a_few_photos_or_a_sample_changes_no_sure_label(monkeypatch,
     monkeypatch.setattr(scores, "_FITTED_PHOTOS", 3)
     found = Classifier(CLASSES).predict([SAMPLES / f"{name}.jpg" for name in NAMES[:count]], adapt=True)
     assert [it.label for it in found] == NAMES[:count]
+
+
+def test_corrections_of_two_like_photos_do_not_lend_each_other_tags(photos):
+    first, second = sorted(views("coffee", Path("burst"), 2).iterdir())
+    contents = [it.content.hex() for it in hashes_of([first, second])]
+    Path("rows.csv").write_text(f"path,label,content\n{first},cup,{contents[0]}\n{second},cat,{contents[1]}\n")
+    found = Classifier("cup,spoon,cat", examples="rows.csv").predict("burst", tags=True)
+    assert [it.tags for it in found] == [("cup",), ("cat",)]

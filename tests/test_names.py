@@ -89,9 +89,10 @@ def test_plain_labels_with_no_list():
 
 def test_an_uncertain_kind_gives_the_broader_word_with_the_sum():
     tree = Hierarchy(np.array([-1, 0, 1, 1, 0, -1]), {})  # animal, dog, pug, boxer, cat, car
-    unsure, sure = tree.answers(np.array([[0, 0.1, 0.4, 0.3, 0.15, 0.05], [0, 0, 0.9, 0.04, 0, 0.06]]), 3)
-    assert unsure == ([1, 4, 5], pytest.approx([0.8, 0.15, 0.05]))
-    assert sure == ([2, 5, 3], pytest.approx([0.9, 0.06, 0.04]))
+    places, shares = tree.answers(np.array([[0, 0.1, 0.4, 0.3, 0.15, 0.05], [0, 0, 0.9, 0.04, 0, 0.06]]), 3)
+    assert places.tolist() == [[1, 4, 5], [2, 5, 3]]
+    assert np.allclose(shares, [[0.8, 0.15, 0.05], [0.9, 0.06, 0.04]])
+    assert tree.cover(np.array([0, 0, 5, 2, 1, 1]), 3).tolist() == [3, 0, 5, 0, 0, 1]
 
 
 def test_the_shipped_vocabulary_is_its_source():
@@ -109,7 +110,7 @@ def test_the_second_view_is_computed_only_in_doubt_and_changes_nothing_else(monk
     photos = [str(CAT), str(SAMPLES / "coffee.jpg")]
     lazy = classifier.probabilities(photos)
     assert [inputs for name, inputs in asked if name.startswith("convnext")] == [photos[:1]]
-    collection, scorer = Collection(photos), classifier._classes.scorer
+    collection, scorer = Collection(photos), classifier.labeller.class_set.scorer
     np.testing.assert_allclose(classifier.probabilities(collection), lazy, atol=1e-4)
     alone = np.exp(scorer.language(scorer.embed(collection.features)))
     alone /= alone.sum(axis=1, keepdims=True)

@@ -72,7 +72,7 @@ def test_a_class_set_is_data(model):
     classifier = Classifier(None if model else NAMES, model=model)
     photos = Collection(SAMPLES, model=model)  # in other batches, sums are rounded otherwise
     expected = classifier.predict(photos, reject=True, adapt=True), classifier.explain()
-    classifier._classes = pickle.loads(pickle.dumps(classifier._classes))
+    classifier.labeller.class_set = pickle.loads(pickle.dumps(classifier.labeller.class_set))
     assert (classifier.predict(photos, reject=True, adapt=True), classifier.explain()) == expected
 
 

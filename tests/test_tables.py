@@ -19,7 +19,7 @@ from odf import table as ods
 from odf.text import P
 
 from embeddings.attributes import read_attributes
-from zsl_app import ClassSpec, ZslError
+from zsl_app import Classifier, ClassSpec, ZslError
 from zsl_app.classes.examples import read_examples
 from zsl_app.classes.lists import checked, read_classes
 from zsl_app.datasets import splits
@@ -217,9 +217,14 @@ def test_an_examples_table_knows_a_photo_by_any_spelling_of_its_path(caplog):
     for path in (Path("a.jpg"), decomposed):
         path.write_bytes(CAT.read_bytes())
     rows = [["a.jpg", "rocket"], [Path("a.jpg").absolute(), "cat"], ["gone.jpg", "cat"], [decomposed, "coffee"]]
-    found = read_examples(write([["path", "label"], *rows]))
-    assert found == {"cat": [str(Path("a.jpg").resolve())], "coffee": [str(decomposed.resolve())]}
+    found = {it.photos: it.labels[0] for it in read_examples(write([["path", "label"], *rows]))}
+    assert found == {
+        str(Path("a.jpg").resolve()): "cat",
+        str(Path("gone.jpg").resolve()): "cat",
+        str(decomposed.resolve()): "coffee",
+    }
     assert "line 3" in caplog.text
+    assert Classifier("cat,coffee", examples="table", fast=True).example_count == 1
     assert "gone.jpg in table does not exist" in caplog.text
 
 

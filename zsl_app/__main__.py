@@ -2,6 +2,7 @@
 
 commands:
   predict      label photos
+  serve        sort and correct photos in a local app
   search       find photos by words, or by a photo
   cache        compute, export or tidy cached features
   train        make a model from labelled photos, or add to one
@@ -15,7 +16,7 @@ import sys
 
 from zsl_app.cli.command_line import Parser
 
-COMMANDS = ("predict", "search", "cache", "train", "evaluate", "experiments", "vectors")
+COMMANDS = ("predict", "serve", "search", "cache", "train", "evaluate", "experiments", "vectors")
 
 
 def main() -> int:

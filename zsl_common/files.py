@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import xxhash
 
@@ -37,6 +38,15 @@ def file_digest(path: StrPath, head: bytearray | None = None) -> bytes:
             digest.update(block)
             block = file.read(1 << 18)
     return digest.digest()
+
+
+def file_system(path: StrPath) -> Any:
+    """psutil's record of the mount that holds it, or None."""
+    import psutil
+
+    place = Path(path).resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if place.is_relative_to(mount.mountpoint)]
+    return max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
 
 
 def flush(path: Path) -> None:

@@ -1,19 +1,18 @@
 """From a photo's scores to its answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Self
 
 import numpy as np
 
+from extractors.pipeline import Batch
 from zsl_app.glap.algebra import best_columns
 from zsl_app.models.class_set import ClassSet
 from zsl_common.errors import ZslError
 
 DEFAULT_TOP = 3
 DEFAULT_MIN_TAG = 0.5
-
-Ranking = Iterator[tuple[list[int], list[float]]]  # for each photo, its best classes and their probabilities
 
 
 @dataclass(frozen=True)
@@ -37,19 +36,52 @@ class Prediction:
 class Scored:
     """Readable photos, with all that is known of them."""
 
-    paths: list[str | None]
     probabilities: np.ndarray  # (photos, classes)
-    poor_fit: np.ndarray | None  # if it was judged
+    best: np.ndarray  # the score that its fit is judged by
     is_none: np.ndarray  # the examples say that it is of no listed class
+    is_vouched: np.ndarray  # they say that it fits
+
+    @classmethod
+    def plain(cls, probabilities: np.ndarray, best: np.ndarray) -> Self:
+        return cls(probabilities, best, *np.zeros((2, len(best)), bool))
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(piece).values() for piece in pieces), strict=True)))
 
 
-class Decision(Protocol):
-    def __call__(self, classes: ClassSet, scored: Scored) -> Iterator[Prediction]: ...
+@dataclass(frozen=True)
+class Verdicts:
+    """Readable photos' answers."""
+
+    places: np.ndarray  # (photos, ranks): the best classes, filled out with -1
+    shares: np.ndarray  # their probabilities
+    counts: np.ndarray  # how many of them are its labels
+    poor_fit: np.ndarray | None  # if it was judged
+    are_tags: bool = False
+
+    def predictions(self, batch: Batch, classes: ClassSet) -> Iterator[Prediction]:
+        """For the photos that these rows are of, and the unreadable ones between them."""
+        poor = [None] * len(self.counts) if self.poor_fit is None else self.poor_fit.tolist()
+        rows = zip(self.places.tolist(), self.shares.tolist(), self.counts.tolist(), poor, strict=True)
+        for photo, error in zip(batch.photos, batch.errors, strict=True):
+            path = photo if isinstance(photo, str) and photo else None
+            if error:
+                yield Prediction(path, error=error, tags=() if self.are_tags else None)
+                continue
+            places, shares, count, is_poor = next(rows)
+            top = tuple([(classes.labels[at], share) for at, share in zip(places, shares, strict=True) if at >= 0])
+            label, origin = (top[0][0], classes.origins[places[0]]) if count else (None, None)
+            tags = tuple(name for name, _ in top[:count]) if self.are_tags else None
+            yield Prediction(path, label, shares[0], top, None, origin, is_poor, tags)
 
 
 @dataclass(frozen=True)
 class OneLabel:
-    """The classes compete, and the likeliest wins."""
+    """The classes compete, and the likeliest wins.
+
+    In a hierarchy, that is the narrowest class that is likely enough, with the probability of all its kinds.
+    """
 
     top: int = DEFAULT_TOP
     reject: bool = False
@@ -61,44 +93,25 @@ class OneLabel:
         if not 0 <= (self.min_score or 0) <= 1:
             raise ZslError(f"The least score must be from 0 to 1, not {self.min_score}.")
 
-    def __call__(self, classes: ClassSet, scored: Scored) -> Iterator[Prediction]:
-        ranking = self._rank(classes, scored.probabilities)
-        poor = [None] * len(scored.paths) if scored.poor_fit is None else scored.poor_fit.tolist()
-        for path, (places, shares), is_poor, is_none in zip(
-            scored.paths, ranking, poor, scored.is_none.tolist(), strict=True
-        ):
-            ranked = tuple((classes.labels[place], share) for place, share in zip(places, shares, strict=True))
-            has_none = is_none or (self.reject and is_poor) or shares[0] < (self.min_score or 0)
-            label, origin = (None, None) if has_none else (ranked[0][0], classes.origins[places[0]])
-            yield Prediction(path, label, shares[0], ranked, None, origin, is_poor)
-
-    def _rank(self, classes: ClassSet, probabilities: np.ndarray) -> Ranking:
-        ranks = best_columns(probabilities, self.top)
-        return zip(ranks.tolist(), np.take_along_axis(probabilities, ranks, 1).tolist(), strict=True)
-
-
-@dataclass(frozen=True)
-class Hedged(OneLabel):
-    """In a hierarchy: the narrowest class that is likely enough, with the probability of all its kinds.
-
-    Each runner-up is the same answer for what is left, so it is neither above nor below an earlier one.
-    """
-
-    def _rank(self, classes: ClassSet, probabilities: np.ndarray) -> Ranking:
-        assert classes.hierarchy
-        return classes.hierarchy.answers(probabilities, self.top)
+    def __call__(self, classes: ClassSet, scored: Scored, fits: np.ndarray | None) -> Verdicts:
+        rank = classes.hierarchy.answers if classes.hierarchy else _ranked
+        places, shares = rank(scored.probabilities, self.top)
+        poor = None if fits is None else scored.is_none | ~(fits | scored.is_vouched)
+        has_none = poor if self.reject and poor is not None else scored.is_none
+        return Verdicts(places, shares, 1 - (has_none | (shares[:, 0] < np.float64(self.min_score or 0))), poor)
 
 
 @dataclass(frozen=True)
 class Tags(OneLabel):
     """Every class that is likely enough on its own. The label is the best of them, and `top` holds them all."""
 
-    def __call__(self, classes: ClassSet, scored: Scored) -> Iterator[Prediction]:
-        least = DEFAULT_MIN_TAG if self.min_score is None else self.min_score
-        for path, chances in zip(scored.paths, scored.probabilities, strict=True):
-            count = int((chances >= least).sum())
-            places = best_columns(chances[None], max(count, self.top))[0].tolist()
-            ranked = tuple((classes.labels[place], float(chances[place])) for place in places)
-            label, origin = (ranked[0][0], classes.origins[places[0]]) if count else (None, None)
-            tags = tuple(name for name, _ in ranked[:count])
-            yield Prediction(path, label, ranked[0][1], ranked, None, origin, not count, tags)
+    def __call__(self, classes: ClassSet, scored: Scored, fits: np.ndarray | None) -> Verdicts:
+        counts = (scored.probabilities >= (DEFAULT_MIN_TAG if self.min_score is None else self.min_score)).sum(axis=1)
+        places, shares = _ranked(scored.probabilities, counts.max(initial=self.top))
+        places[np.arange(places.shape[1]) >= counts.clip(min=self.top)[:, None]] = -1
+        return Verdicts(places, shares, counts, counts == 0, are_tags=True)
+
+
+def _ranked(probabilities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    places = best_columns(probabilities, count)
+    return places, np.take_along_axis(probabilities, places, 1)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import closing, nullcontext
 from typing import Any, Self, TypedDict, Unpack, cast
 
@@ -12,7 +12,7 @@ from extractors import in_memory
 from extractors.feature_cache import FeatureCache
 from extractors.folders import Search, check_paths, find_photos
 from extractors.photos import Photo
-from extractors.pipeline import Batch, Extractor
+from extractors.pipeline import Batch, Extractor, Lookup
 from extractors.registry import DEFAULT, SIGLIP, parse
 from zsl_app import models
 from zsl_app.models.kind import Kind, Options
@@ -85,10 +85,20 @@ class Features:
             features.append(batch.features)
         return found, np.concatenate(features)
 
-    def batch(self, photos: Sequence[Photo]) -> Batch:
+    def stream_found(self, photos: Sequence[Photo]) -> Generator[Batch, None, None]:
         """Photos that have been found already, with no search and no progress bar."""
         with closing(FeatureCache()) if self._cache else nullcontext() as store:
-            return Batch.joined(self.extractor.stream(photos, store), self.extractor.size)
+            yield from self.extractor.stream(photos, store)
+
+    def batch(self, photos: Sequence[Photo]) -> Batch:
+        return Batch.joined(self.stream_found(photos), self.extractor.size)
+
+    def recall(self, contents: Iterable[bytes]) -> dict[bytes, np.ndarray]:
+        """What the cache has of photos that are known by their content, wherever they are now."""
+        with closing(FeatureCache()) if self._cache else nullcontext() as store:
+            lookup = Lookup(self.extractor, store)
+            found = {content: list(lookup.stored(content).values()) for content in contents}
+        return {content: np.concatenate(parts) for content, parts in found.items() if len(parts) == len(self.parts)}
 
     def compute_on_cluster(self, photos: Photos, address: str) -> int:
         """Fill the cache from a Ray cluster whose nodes see the same paths. Returns the number computed."""

@@ -19,37 +19,54 @@ _FITTED_PHOTOS, _FITTED_CELLS = 20_000, 10_000_000  # a larger folder is adapted
 
 
 def score(
-    batches: Iterable[Batch], classes: ClassSet, examples: Revision | None, *, adapt: bool
+    batches: Iterable[Batch],
+    classes: ClassSet,
+    examples: Revision | None,
+    *,
+    adapt: bool,
+    known: np.ndarray | None = None,
 ) -> Iterator[tuple[Batch, np.ndarray, np.ndarray]]:
-    """Each batch with its scores, and each photo's best score before adaptation, which judges its fit."""
+    """Each batch with its scores, and each photo's best score before adaptation, which judges its fit.
 
-    def plain(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        points, scores = classes.scorer(features)
+    `known` has the scorer's row for every photo, if it has been run already.
+    """
+
+    def plain(features: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scores = classes.scorer.scores(features) if known is None else known[rows]
         scores[:, list(classes.unknown)] = _NEVER
+        points = classes.scorer.points(features) if adapt or examples else features
         return points, examples.revise(points, scores) if examples else scores
 
     pieces = (piece for batch in batches for piece in batch.split(max(1, _CELLS // len(classes.labels))))
     if not adapt:
-        for batch in pieces:
+        for batch, rows in _numbered(pieces):
             # While the cores are busy with photos, idle BLAS threads would spin in their way.
             with _blas().limit(limits=1) if batch.computed > 1 else nullcontext():
-                _, scores = plain(batch.features)
+                _, scores = plain(batch.features, rows)
             yield batch, scores, scores.max(axis=1)
         return
 
     with _Spool(pieces) as spool:
         step = max(1, -(-spool.photos // min(_FITTED_PHOTOS, _FITTED_CELLS // len(classes.labels))))
-        sample = [plain(batch.features[rows % step == 0]) for batch, rows in spool.replay()]
+        sample = [plain(it.features[rows % step == 0], rows[rows % step == 0]) for it, rows in _numbered(spool)]
         folder = None
         if spool.photos:
             folder = classes.adaptation.to_folder(*map(np.concatenate, zip(*sample, strict=True)))
-        for batch, rows in spool.replay():
-            points, scores = plain(batch.features)
+        del sample
+        for batch, rows in _numbered(spool):
+            points, scores = plain(batch.features, rows)
             best = scores.max(axis=1)
             if folder:
                 scores = folder.revise(points, scores)
                 scores[rows % step == 0] = folder.scores[rows[rows % step == 0] // step]
             yield batch, scores, best
+
+
+def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[Batch, np.ndarray]]:
+    """Each batch, with the places of its feature rows in the whole run."""
+    start = 0
+    for batch in batches:
+        yield batch, np.arange(start, start := start + len(batch.features))
 
 
 @cache
@@ -71,15 +88,12 @@ class _Spool:
             self._file.write(batch.features.astype(np.float32).tobytes())
             self.photos += len(batch.features)
 
-    def replay(self) -> Iterator[tuple[Batch, np.ndarray]]:
-        """Each batch, with the places of its feature rows in the whole run."""
+    def __iter__(self) -> Iterator[Batch]:
         self._file.seek(0)
-        start = 0
         while line := self._file.readline():
             paths, errors, (rows, size) = json.loads(line)
             features = np.frombuffer(self._file.read(4 * rows * size), np.float32).reshape(rows, size)
-            yield Batch(paths, errors, features, 0), np.arange(start, start + rows)
-            start += rows
+            yield Batch(paths, errors, features, 0)
 
     def __enter__(self) -> "_Spool":
         return self

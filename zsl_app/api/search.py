@@ -13,7 +13,6 @@ from zsl_app.api.collection import Collection
 from zsl_app.api.features import Features, Photos, Runtime, open_model
 from zsl_app.classes import lists
 from zsl_app.glap.algebra import unit
-from zsl_app.models.vision_language import VisionLanguage
 from zsl_common.errors import ZslError
 
 log = logging.getLogger("zsl")
@@ -47,7 +46,6 @@ def search_photos(
     if (text is None) == (like is None) or top < 1:
         raise ZslError("Give either words or a photo to search by, and a number of photos of at least 1.")
     kind, hits = open_model(None, runtime, extractor=SIGLIP), Hits()
-    assert isinstance(kind, VisionLanguage)
     with Features.of(kind.extractor, runtime) as source:
         if text is None:
             target = unit(unit(source.extract(like)[1]).sum(axis=0))

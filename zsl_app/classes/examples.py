@@ -1,14 +1,18 @@
-"""Labelled example photos: a folder per class, or a table of paths and labels such as the report saves."""
+"""Labelled example photos: a folder per class, a table of paths and labels, or the work of `zsl serve`."""
 
 import logging
 import os
+import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
-from embeddings.names import identity
+from embeddings.names import identity, union
 from extractors.folders import class_folders
+from zsl_app.classes.work import CONTENT, Work
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 from zsl_common.safe_text import folder_name, from_spreadsheet, label_of_folder
@@ -20,20 +24,38 @@ NONE_OF_THESE = "(none of these)"
 _PATH_HEADERS = {"path", "file", "filename", "photo", "image"}
 
 
-def read_examples(path: StrPath) -> Mapping[str, list[str]]:
+@dataclass(frozen=True)
+class Example:
+    labels: tuple[str, ...]  # more than one for tags
+    photos: Any
+    source: str | None = None  # the file that names this one photo
+    content: bytes | None = None  # the photo's hash. Such an example is a correction, and gives all of its labels.
+
+
+def read_examples(path: StrPath) -> list[Example]:
     if Path(path).is_dir():
-        if folders := {name: photos for name, photos in class_folders(Path(path), rejected=True).items() if photos}:
-            return folders
+        folders = class_folders(Path(path), rejected=True)
+        if examples := [Example((name,), photos) for name, photos in folders.items() if photos]:
+            return examples
         raise ZslError(f"{path} holds no example photos. Put them in a folder per class inside it.")
-    examples: dict[str, list[str]] = {}
-    for photo, label in read_labels(path).items():
-        if label and not os.path.exists(photo):  # noqa: PTH110 (never raises)
-            log.warning("The example %s in %s does not exist, and is left out.", photo, path)
-        elif label:
-            examples.setdefault(label, []).append(photo)
-    if examples:
+    if Work.is_one(path):
+        return corrections(Work.load(path), str(path))
+    if examples := [it for it in _rows(path) if it.labels]:
         return examples
     raise ZslError(f"{path} holds no examples. Give a folder per class, or a table with the columns path and label.")
+
+
+def corrections(work: Work, source: str) -> list[Example]:
+    return [
+        Example(names or (NONE_OF_THESE,), work.corrections[content].path, source, bytes.fromhex(content))
+        for content, names in work.labels().items()
+    ]
+
+
+def class_names(examples: Iterable[Example]) -> list[str]:
+    return union(
+        name for name in dict.fromkeys(name for it in examples for name in it.labels) if not is_none_of_these(name)
+    )
 
 
 def find_places(examples: Iterable[str], labels: Sequence[str]) -> dict[str, int]:
@@ -49,27 +71,37 @@ def is_none_of_these(name: str) -> bool:
     return identity(name.strip("()")) == identity(NONE_OF_THESE.strip("()"))
 
 
-def read_labels(path: StrPath) -> dict[str, str]:
-    """By each photo's real path. Its last row counts, so corrections can be appended."""
+def read_labels(path: StrPath) -> dict[str, list[str]]:
+    """By each photo's real path. A cell may hold several labels between semicolons."""
+    return {it.photos: [name for cell in it.labels for name in _split(cell)] for it in _rows(path)}
+
+
+def _rows(path: StrPath) -> list[Example]:
+    """A photo's last row counts, so corrections can be appended."""
     table = read_table(path)
     paths, names = table.column(_PATH_HEADERS), table.column({"label"})
     names = table.name_column() if names is None else names
-    labels: dict[str, str] = {}
+    contents, tags = table.column({"content"}), table.column({"tags"})
+    found: dict[str | bytes, Example] = {}
     for row in table.rows if paths is not None else ():
         label = from_spreadsheet(row.cell(names))
         photo = _path(row.cell(paths), Path(table.path)) if row.cell(paths) else ""
         if label and (not photo or os.path.isdir(photo)):  # noqa: PTH112
             raise table.error(row, f"{label!r} has no photo. Give a photo's path, or delete the row.")
-        if labels.get(photo) and identity(labels[photo]) != identity(label):
-            log.warning(
-                "%s, line %d: %s was %r on an earlier line; this one counts.",
-                table.path,
-                row.line,
-                photo,
-                labels[photo],
-            )
-        labels[photo] = label
-    return labels
+        # The report puts a letter before a hash, or a spreadsheet would take some for numbers.
+        mark = row.cell(contents).lower().removeprefix("h")
+        content = bytes.fromhex(mark) if CONTENT.fullmatch(mark) else None
+        earlier = found.pop(content or photo, None)
+        if earlier and earlier.labels and identity(earlier.labels[0]) != identity(label):
+            message = "%s, line %d: %s was %r on an earlier line; this one counts."
+            log.warning(message, table.path, row.line, photo, earlier.labels[0])
+        more = _split(from_spreadsheet(row.cell(tags))) if content else []
+        found[content or photo] = Example(tuple(union([label], more)) if label else (), photo, str(table.path), content)
+    return list(found.values())
+
+
+def _split(cell: str) -> list[str]:
+    return [name.strip() for name in re.split(r";(?![^()]*\))", cell) if name.strip()]
 
 
 def _path(text: str, table: Path) -> str:

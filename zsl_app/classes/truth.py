@@ -1,7 +1,6 @@
 """The user's own labels: from a table of paths and labels, or from the names of the photos' folders."""
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,8 +26,7 @@ class Truth:
                         known = self._labels.setdefault(os.path.realpath(photo), [])
                         known += [name]
             else:
-                for photo, cell in read_labels(source).items():
-                    self._labels[photo] = [name.strip() for name in re.split(r";(?![^()]*\))", cell) if name.strip()]
+                self._labels |= read_labels(source)
         if not any(self._labels.values()):
             raise ZslError(
                 f"{', '.join(map(str, given)) or 'The input'} holds no labels. Give a folder per class, or "

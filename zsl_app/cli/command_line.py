@@ -60,6 +60,23 @@ class Parser(argparse.ArgumentParser):
             group.add_argument("--no-cache", action="store_true", help="neither read nor store cached features")
         self.add_argument("-q", "--quiet", action="store_true", help="no progress, notices or summary")
 
+    def add_classes(self) -> argparse._ArgumentGroup:
+        group = self.add_argument_group("classes")
+        names = group.add_mutually_exclusive_group()
+        names.add_argument("--classes", metavar="A,B,C", help="class names in any language, separated by commas")
+        names.add_argument(
+            "--classes-file", metavar="FILE", help="a class a line, or a table: class, synonyms, description"
+        )
+        group.add_argument("--fast", action="store_true", help="a quicker, smaller model that knows only English nouns")
+        group.add_argument("--model", metavar="FILE", help="a model from `zsl train`")
+        group.add_argument(
+            "--examples",
+            action="append",
+            metavar="DIR",
+            help="a folder per class of labelled photos, or corrections from a report or `zsl serve`; may be repeated",
+        )
+        return group
+
     def add_force(self) -> None:
         self.add_argument("--force", action="store_true", help="replace an output file that zsl did not write")
 

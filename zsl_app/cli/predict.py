@@ -28,24 +28,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         "find . -name '*.jpg' | zsl predict - --model species.safetensors --format jsonl",
     )
     parser.add_argument("paths", nargs="+", metavar="PATH", help="photos or folders; - reads paths from stdin")
-    group = parser.add_argument_group("classes")
-    names = group.add_mutually_exclusive_group()
-    names.add_argument("--classes", metavar="A,B,C", help="class names in any language, separated by commas")
-    names.add_argument(
-        "--classes-file", metavar="FILE", help="a class a line, or a table: class, synonyms, description"
-    )
-    group.add_argument("--fast", action="store_true", help="a quicker, smaller model that knows only English nouns")
-    group.add_argument("--model", metavar="FILE", help="a model from `zsl train`")
+    group = parser.add_classes()
     group.add_argument("--attributes", metavar="FILE", help="rows of new classes for that model")
     group.add_argument("--generalized", action="store_true", help="predict that model's seen classes as well")
     group.add_argument(
         "--vectors", metavar="SOURCE", help="for the --fast model: minilm (default), glove, skipgram, cbow or a file"
-    )
-    group.add_argument(
-        "--examples",
-        action="append",
-        metavar="DIR",
-        help="a folder per class of labelled photos, or a report's corrections; may be repeated",
     )
     group.add_argument("--tags", action="store_true", help="give every class that applies, not just the best")
     group.add_argument("--min-score", type=share, metavar="P", help="no label below this score (for --tags: 0.5)")
@@ -103,7 +90,7 @@ def run(args: argparse.Namespace) -> int:
         if explain_first:
             tell(summaries.explanations(classifier.explain()) + "\n")
         for sink in reversed(sinks):  # so that the rows are finished first
-            stack.enter_context(sink.open(classifier))
+            stack.enter_context(sink.open(classifier.labeller))
         predictions = classifier.stream(
             paths,
             top=args.top or DEFAULT_TOP,
@@ -144,7 +131,9 @@ def _sinks(args: argparse.Namespace, truth: "Truth | None") -> "list[Sink]":
         raise ZslError("Two outputs have the same name. Give each its own.")
     named, read = [path for path in args.paths if path != "-"], command_line.checkpoints(args).values()
     inputs = [args.classes_file, args.model, args.attributes, args.vectors, args.truth, *(args.examples or ()), *read]
-    request = Request(named, inputs, args.format, args.top, args.tags, args.link, not args.quiet, args.force)
+    request = Request(
+        named, inputs, args.format, args.top, args.tags, args.link, not args.quiet, args.force, args.examples or ()
+    )
     sinks: list[Sink] = [sink(destination, request) for sink, destination in asked]
     if truth:
         from zsl_app.outputs.grading import Grading

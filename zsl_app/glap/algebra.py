@@ -5,9 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 
+def lengths(rows: np.ndarray) -> np.ndarray:
+    """As a column, and never quite 0."""
+    return np.sqrt(np.einsum("...i,...i->...", rows, rows)).clip(min=1e-12)[..., None]
+
+
 def unit(rows: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1; a zero row stays zero."""
-    return rows / np.sqrt(np.einsum("...i,...i->...", rows, rows)).clip(min=1e-12)[..., None]
+    return rows / lengths(rows)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

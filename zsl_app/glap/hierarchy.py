@@ -1,6 +1,6 @@
 """Probabilities over classes that are kinds of one another."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,11 +21,23 @@ class Hierarchy:
             totals[self.parents[kind]] += totals[kind]
         return totals.T.clip(max=1)
 
-    def answers(self, probabilities: np.ndarray, count: int) -> Iterator[tuple[list[int], list[float]]]:
-        """For each photo, up to `count` classes, none above another, each with all its kinds' probability."""
-        for row in self.totals(probabilities):
-            places = self._descend(row.item, count)
-            yield places, row[places].tolist()
+    def answers(self, probabilities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each photo, `count` classes or else -1, none above another, and each with all its kinds' probability."""
+        totals = self.totals(probabilities)
+        places = np.full((len(totals), min(count, len(self.parents))), -1)
+        for row, answer in zip(totals, places, strict=True):
+            found = self._descend(row.item, count)
+            answer[: len(found)] = found
+        return places, np.take_along_axis(totals, places, 1)
+
+    def cover(self, counts: np.ndarray, least: float) -> np.ndarray:
+        """The counts again, where each class with fewer than `least` has given its own to its parent."""
+        counts = counts.copy()
+        for kind in np.flatnonzero(self.parents >= 0)[::-1].tolist():
+            if counts[kind] < least:
+                counts[self.parents[kind]] += counts[kind]
+                counts[kind] = 0
+        return counts
 
     @cached_property
     def _kinds(self) -> dict[int, list[int]]:

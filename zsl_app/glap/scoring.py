@@ -55,9 +55,13 @@ class Mixture:
         return cls(rows[used], bias[used], weights, power, precision)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        logits = self.power * (features @ self.rows.T + self.bias)
+        logits = features @ self.rows.T
+        logits += self.bias
+        logits *= self.power
         highest = logits.max(axis=1, keepdims=True)
-        powers = np.exp((logits - highest).clip(min=-60))  # denormal numbers would slow the product a hundredfold
+        logits -= highest
+        # Denormal numbers would slow the product a hundredfold.
+        powers = np.exp(np.maximum(logits, -60, out=logits), out=logits)
         return (np.log((self.weights @ powers.T).T + 1e-30) + highest) * (self.precision / self.power)
 
 
@@ -72,9 +76,12 @@ class Scorer:
     mixture: Mixture | None = None
 
     def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Points (photos, dimensions) and scores (photos, classes), whose softmax is the calibrated probability."""
-        points = self.embed(features)
-        scores = self.precision * (points @ self.means.T) + self.offsets
-        if self.mixture:
-            scores += self.mixture(features)
-        return points, scores
+        return self.points(features), self.scores(features)
+
+    def points(self, features: np.ndarray) -> np.ndarray:
+        return self.embed(features)
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """(photos, classes), whose softmax is the calibrated probability."""
+        scores = self.precision * (self.embed(features) @ self.means.T) + self.offsets
+        return scores + self.mixture(features) if self.mixture else scores

@@ -50,5 +50,7 @@ class Query:
     background: Mixture
     weight: float  # of the background
 
-    def __call__(self, points: np.ndarray) -> np.ndarray:
-        return sigmoid(_QUERY_SLOPE * (self.words(points) - self.weight * self.background(points))[:, 0].astype(float))
+    def __call__(self, points: np.ndarray, background: np.ndarray | None = None) -> np.ndarray:
+        """`background` is those points' scores for it, which are the same for every query."""
+        background = self.background(points) if background is None else background
+        return sigmoid(_QUERY_SLOPE * (self.words(points) - self.weight * background)[:, 0].astype(float))

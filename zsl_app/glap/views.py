@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zsl_app.glap.algebra import balance, log_sum_exp, softmax, unit
+from zsl_app.glap.algebra import lengths, log_sum_exp, softmax, unit
 from zsl_app.glap.rejection import FAR, BestRival
 from zsl_app.glap.scoring import Mixture, Scorer
 
@@ -26,12 +26,12 @@ class Transfer:
 
     def lead(self, features: np.ndarray) -> np.ndarray:
         """Of this view's best listed class, over the best of all its seen ones."""
-        return self.scorer(features)[1].max(axis=1) - self.rivals.rival(features)
+        return self.scorer.scores(features).max(axis=1) - self.rivals.rival(features)
 
     def revise(self, scores: np.ndarray, features: np.ndarray) -> np.ndarray:
         # No class counts for less than the best unlisted one. So if this view sees none of the list, perhaps because
         # the subject is outside its crop or a name was mistaken, its evidence is flat and changes nothing.
-        evidence = np.logaddexp(self.scorer(features)[1][:, self.columns], self.rivals.rival(features)[:, None])
+        evidence = np.logaddexp(self.scorer.scores(features)[:, self.columns], self.rivals.rival(features)[:, None])
         before = scores[:, self.trusted]
         after = self.independence * (before + self.weight * evidence)
         scores[:, self.trusted] = after + (log_sum_exp(before) - log_sum_exp(after))[:, None]
@@ -50,7 +50,20 @@ class TwoViews:
         return unit(features[:, : self.language.rows.shape[1]])
 
     def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Points have both views' parts, with zeros for one that is not there."""
+        return self.points(features), self.scores(features)
+
+    def points(self, features: np.ndarray) -> np.ndarray:
+        """Both views' parts, with zeros for one that is not there."""
+        points, size = features.copy(), self.language.rows.shape[1]
+        first, second = points[:, :size], points[:, size:]
+        if second.size:
+            second[np.isnan(second[:, 0])] = 0
+            second -= second.mean(axis=1, keepdims=True)
+        for part, share in ((first, 1 - self.second_share), (second, self.second_share)):
+            part *= share**0.5 / lengths(part)
+        return points
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
         first = self.embed(features)
         scores, second = self.language(first), features[:, first.shape[1] :]
         if self.transfer and second.size:
@@ -58,8 +71,7 @@ class TwoViews:
             rows = self.transfer.wanted(scores) & ~np.isnan(second[:, 0])
             if rows.any():
                 scores[rows] = self.transfer.revise(scores[rows], second[rows])
-        second = np.nan_to_num(balance(second, [second.shape[1]])) if second.shape[1] else second
-        return np.hstack([first * (1 - self.second_share) ** 0.5, second * self.second_share**0.5]), scores
+        return scores
 
 
 @dataclass(frozen=True)

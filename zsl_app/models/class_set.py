@@ -49,7 +49,7 @@ class ClassSet:
     def wants_second_view(self, features: np.ndarray) -> np.ndarray:
         """From the first view's features: the photos whose class or whose fit is in doubt."""
         assert isinstance(self.scorer, TwoViews) and self.scorer.transfer and isinstance(self.rejection, Background)
-        scores = self.scorer(features)[1]
+        scores = self.scorer.scores(features)
         margins = self.rejection.margin(features, scores.max(axis=1))
         return self.scorer.transfer.wanted(scores) | self.rejection.is_close(margins)
 

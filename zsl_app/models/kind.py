@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from embeddings.senses import ClassSpec
 from extractors.pipeline import Extractor, Quality
-from zsl_app.glap.tags import Tagger
+from zsl_app.glap.tags import Query, Tagger
 from zsl_app.models.class_set import ClassSet
 from zsl_app.models.model import Model
 from zsl_common.errors import ZslError, quoted
@@ -37,6 +37,7 @@ class Kind(ABC):
     """A model with its networks, which are loaded once for any number of class lists."""
 
     has_classes = False  # of its own, which a folder of examples does not replace
+    reads_text = False  # it has `query` and `tagger`
     extractor: Extractor
     second: Extractor | None = None  # for the photos that a scorer of two views wants it for
 
@@ -69,6 +70,14 @@ class Kind(ABC):
     def tagger(self, specs: Sequence[ClassSpec] | None, more: Sequence[ClassSpec]) -> Tagger:
         """For the listed classes, or else for the model's own and `more`."""
         raise ZslError(_NO_TAGS)
+
+    def query(self, spec: ClassSpec) -> Query:
+        raise ZslError("Only the default model searches by words. Leave out --fast and --model.")
+
+    def check(self, specs: Sequence[ClassSpec], *, tags: bool = False) -> None:
+        """Refuse what can be seen to be wrong without building the classes."""
+        if tags and not self.reads_text:
+            raise ZslError(_NO_TAGS)
 
     def close(self) -> None:
         """Free the networks. They are loaded again if they are needed."""

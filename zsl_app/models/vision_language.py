@@ -53,6 +53,8 @@ class _Sources:
 
 
 class VisionLanguage(Kind):
+    reads_text = True
+
     def __init__(self, model: Model, options: Options) -> None:
         super().__init__(model, options)
         self._refuse_trained_options()
@@ -131,6 +133,10 @@ class VisionLanguage(Kind):
             raise ZslError(f"A search cannot find {spec.name!r}. Say what the photos do show.")
         return Query(self._mixture([reading]), self._everyday_words(), **self.model.constants["search"])
 
+    def check(self, specs: Sequence[ClassSpec], *, tags: bool = False) -> None:
+        if blank := [spec.name for spec in specs if not _says_something(spec)]:
+            raise ZslError(f"There is no word in the class {quoted(blank)}. Name it, or add a description in brackets.")
+
     def close(self) -> None:
         super().close()
         self._both.close()
@@ -139,8 +145,7 @@ class VisionLanguage(Kind):
             getattr(self, name).close()
 
     def _read(self, specs: Sequence[ClassSpec], *, competing: bool = True) -> Language:
-        if blank := [spec.name for spec in specs if not _says_something(spec)]:
-            raise ZslError(f"There is no word in the class {quoted(blank)}. Name it, or add a description in brackets.")
+        self.check(specs)
         weights = LanguageWeights(**self.model.constants["language"])
         return Language(specs, self._text.encode, load_vocabulary(), weights, competing=competing)
 

@@ -3,8 +3,8 @@
 import sys
 from typing import Self
 
-from zsl_app.api.classifier import Classifier
 from zsl_app.api.decisions import Prediction
+from zsl_app.api.labeller import Labeller
 from zsl_app.api.scorecard import Scorecard
 from zsl_app.classes.examples import is_none_of_these
 from zsl_app.classes.truth import Truth
@@ -26,9 +26,9 @@ class Grading(Sink):
         if destination:
             plots.check_plot_path(destination, force=request.force, inputs=[*request.paths, *request.inputs])
 
-    def open(self, classifier: Classifier) -> Self:
-        self._card = Scorecard(self._truth, classifier.classes)
-        return super().open(classifier)
+    def open(self, labeller: Labeller) -> Self:
+        self._card = Scorecard(self._truth, labeller.classes)
+        return super().open(labeller)
 
     def add(self, prediction: Prediction) -> None:
         self._card.add(prediction)
@@ -59,7 +59,7 @@ class Grading(Sink):
             lines.append(f"Not counted, for lack of a label: {card.without_truth:,}.")
         if unlisted := [name for name, _ in card.unlisted.most_common(10) if not is_none_of_these(name)]:
             lines.append(for_terminal(f"Not listed, so counted as none of these: {quoted(unlisted)}."))
-        if self.classifier.example_count:
+        if self.labeller.example_count:
             lines.append("An example always gets its label, so any among these photos raise the figures.")
         rows = [(it.name, it.photos, it.given, it.precision, it.recall) for it in card.classes]
         parts = ["\n".join(lines), table(["class", "photos", "given", "precision", "recall"], rows)]

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Self, TextIO
 
 from extractors.folders import SUFFIXES
-from zsl_app.api.classifier import Classifier
 from zsl_app.api.decisions import DEFAULT_TOP, Prediction
+from zsl_app.api.labeller import Labeller
 from zsl_app.classes.examples import NONE_OF_THESE
 from zsl_app.outputs.sink import Request, Sink
 from zsl_app.outputs.terminal import pad
@@ -130,13 +130,13 @@ class Rows(Sink):
     def is_ours(path: Path) -> bool:
         return bool(_OUR_START.match(destinations.head(path).decode(errors="replace")))
 
-    def open(self, classifier: Classifier) -> Self:
+    def open(self, labeller: Labeller) -> Self:
         self._file = self._resources.enter_context(destinations.text_file(self.destination))
-        return super().open(classifier)
+        return super().open(labeller)
 
     def add(self, prediction: Prediction) -> None:
         with above_bar(self._file):
-            self._write = self._write or WRITERS[self._format](self._file, self.classifier.classes, self.request)
+            self._write = self._write or WRITERS[self._format](self._file, self.labeller.classes, self.request)
             self._write(prediction)
             self._file.flush()
 

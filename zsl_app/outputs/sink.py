@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 from zsl_common.destinations import claim
 
 if TYPE_CHECKING:
-    from zsl_app.api.classifier import Classifier
     from zsl_app.api.decisions import Prediction
+    from zsl_app.api.labeller import Labeller
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Request:
     link: bool = False
     progress: bool = False
     force: bool = False
+    examples: Sequence[str] = ()
 
 
 class Sink(ABC):
@@ -48,8 +49,8 @@ class Sink(ABC):
         """Whether a file is recognisably what this sink writes, so that a rerun may replace it."""
         return False
 
-    def open(self, classifier: "Classifier") -> Self:
-        self.classifier = classifier
+    def open(self, labeller: "Labeller") -> Self:
+        self.labeller = labeller
         return self
 
     @abstractmethod

@@ -14,8 +14,8 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from extractors.folders import SIDECARS, SUFFIXES
-from zsl_app.api.classifier import Classifier
 from zsl_app.api.decisions import Prediction
+from zsl_app.api.labeller import Labeller
 from zsl_app.outputs.sink import Request, Sink
 from zsl_app.outputs.sorted_folder import Survey
 from zsl_common import sorted_record
@@ -42,7 +42,7 @@ class Sorter(Sink):
         self._done: set[bytes] = set()
         self._notes: Counter[str] = Counter()
 
-    def open(self, classifier: Classifier) -> Self:
+    def open(self, labeller: Labeller) -> Self:
         self._root.mkdir(parents=True, exist_ok=True)
         try:
             self._resources.enter_context(FileLock(self._root / f"{sorted_record.NAME}.lock", timeout=1))
@@ -55,8 +55,8 @@ class Sorter(Sink):
                 f"Cannot use the record in {self._root} ({error}). Wait for any other run, or choose a new folder."
             ) from error
         used = {entry.target.relative_to(self._root).parts[0] for entry in self._record.all()}
-        self._class_folders = {*map(folder_name, classifier.classes), REJECTED_FOLDER, *used}
-        return super().open(classifier)
+        self._class_folders = {*map(folder_name, labeller.classes), REJECTED_FOLDER, *used}
+        return super().open(labeller)
 
     def add(self, prediction: Prediction) -> None:
         if prediction.error or not prediction.path:
