@@ -67,15 +67,18 @@ class LocalAdaptation:
     everyday: Callable[[np.ndarray], np.ndarray]  # the score of all everyday words, in that view
 
     def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Corrections:
+        import scipy.linalg
+
         rows = _sample(labels)
         points, labels, scores = points[rows], labels[rows], scores[rows]
         local, (taught, places) = self.examples, np.unique(labels, return_inverse=True)
         own, distances = np.eye(len(taught), dtype=np.float32)[places], points @ points.T - 1
 
         def solve(sharpness: float, targets: np.ndarray) -> np.ndarray:
-            gram = np.exp(sharpness * distances)
+            gram = sharpness * distances
+            np.exp(gram, out=gram)
             gram.flat[:: len(gram) + 1] += local.ridge
-            return np.linalg.solve(gram, targets)
+            return scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram.T, overwrite_a=True), targets)
 
         def deficits(scores: np.ndarray) -> np.ndarray:
             return (scores.max(axis=1) - scores[np.arange(len(labels)), labels])[:, None]
