@@ -1,11 +1,14 @@
 """One timed run of an alternative, or of zsl's API. Prints the seconds that it took once loaded. See speed.py."""
 
 import argparse
+import os
 import time
 from functools import partial
 from pathlib import Path
 
 TORCH_MODELS = {"fc8": "vgg16.tv_in1k", "res_fc": "resnet50.a1_in1k"}
+SIGLIP = "google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+os.environ["USE_HUB_KERNELS"] = "0"
 
 
 class Photos:
@@ -21,34 +24,41 @@ class Photos:
         return self.transform(Image.open(self.paths[index]).convert("RGB"))
 
 
-def network(args):
-    """A function from a batch to its outputs, and its transform, as each library's documentation makes them."""
+def siglip_folder():
+    from huggingface_hub import try_to_load_from_cache  # so that no time goes to the network
+
+    return Path(try_to_load_from_cache(SIGLIP[0], "model.safetensors", revision=SIGLIP[1])).parent
+
+
+def clip(args, dtype):
+    """This and the next two give a function from a batch to its outputs, and its transform."""
+    import open_clip
     import torch
 
-    if args.contender == "clip":
-        import open_clip
+    model, _, transform = open_clip.create_model_and_transforms("ViT-B-32")  # random weights take the same time
+    prompts = open_clip.get_tokenizer("ViT-B-32")([f"a photo of a {name}" for name in args.names])
+    texts = torch.cat([model.eval().to(dtype).encode_text(batch, normalize=True) for batch in prompts.split(64)])
+    return lambda images: (100 * model.encode_image(images, normalize=True) @ texts.T).softmax(-1).topk(3)[0], transform
 
-        model, _, transform = open_clip.create_model_and_transforms("ViT-B-32")  # random weights take the same time
-        prompts = open_clip.get_tokenizer("ViT-B-32")([f"a photo of a {name}" for name in args.names])
-        texts = torch.cat([model.eval().encode_text(batch, normalize=True) for batch in prompts.split(64)])
-        return (
-            lambda images: (100 * model.encode_image(images, normalize=True) @ texts.T).softmax(-1).topk(3).values,
-            transform,
-        )
-    if args.contender == "siglip":
-        from transformers import AutoModel, AutoProcessor
 
-        from zsl_common.hub import SIGLIP
+def siglip(args, dtype):
+    """timm's image tower, which has random weights, and the published text tower with one prompt a class."""
+    import timm
+    import torch
+    from transformers import AutoTokenizer, SiglipTextModel
 
-        source = {"pretrained_model_name_or_path": SIGLIP.name, "revision": SIGLIP.revision, "local_files_only": True}
-        model, processor = AutoModel.from_pretrained(**source), AutoProcessor.from_pretrained(**source)
-        prompts = [f"this is a photo of {name}." for name in args.names]
-        tokens = processor(text=prompts, padding="max_length", max_length=64, return_tensors="pt")
-        texts = torch.nn.functional.normalize(model.text_model(**tokens).pooler_output)
-        return (
-            lambda images: (model.vision_model(images).pooler_output @ texts.T).topk(3).values,
-            lambda image: processor(images=image, return_tensors="pt").pixel_values[0],
-        )
+    tower = timm.create_model("vit_base_patch16_siglip_224.v2_webli", num_classes=0).eval().to(dtype)
+    text = SiglipTextModel.from_pretrained(siglip_folder(), dtype=dtype)
+    prompts = [f"this is a photo of {name}." for name in args.names]
+    tokens = AutoTokenizer.from_pretrained(siglip_folder())(prompts, padding="max_length", max_length=64).input_ids
+    texts = torch.cat([text(batch).pooler_output for batch in torch.tensor(tokens).split(32)])
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(tower))
+    return lambda images: (tower(images) @ torch.nn.functional.normalize(texts).T).topk(3)[0], transform
+
+
+def backbone(args, dtype):
+    import torch
+
     if args.extractor == "goog":
         import torchvision
 
@@ -60,42 +70,50 @@ def network(args):
         import timm
 
         name = TORCH_MODELS.get(args.extractor, args.extractor)
-        weights = huggingface_hub.try_to_load_from_cache(f"timm/{name}", "model.safetensors")  # no time on the network
-        model = timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": weights})
+        folder = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--timm--{name}")
+        overlay = {"file": str(next(folder.glob("snapshots/*/model.safetensors")))}
+        model = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
         transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
-    layout = torch.channels_last if args.contender == "tuned" else torch.contiguous_format
-    model = model.eval().to(memory_format=layout)
+    model = model.eval().to(dtype, memory_format=torch.channels_last)
 
     def run(images):
-        outputs = model(images.contiguous(memory_format=layout))
-        return outputs.softmax(-1).topk(3).values if args.job == "predict" else outputs
+        outputs = model(images.contiguous(memory_format=torch.channels_last))
+        return outputs.softmax(-1).topk(3).values if args.job == "predict" else outputs.float()
 
     return run, transform
 
 
-def alternative(args):
-    import torch
-
+def photo_paths(args):
     paths = sorted(path for path in args.photos.rglob("*") if path.is_file()) if args.photos.is_dir() else [args.photos]
     if paths[0].suffix == ".heic":
         import pillow_heif
 
         pillow_heif.register_heif_opener()
+    return paths
+
+
+def recipe(network, args):
+    import torch
+
+    paths, dtype = photo_paths(args), getattr(torch, args.dtype)
     with torch.inference_mode():
-        run, transform = network(args)
+        run, transform = network(args, dtype)
         start = time.perf_counter()
         workers = torch.get_num_threads() if len(paths) > args.batch else 0
-        outputs = torch.cat(
-            [
-                run(batch)
-                for batch in torch.utils.data.DataLoader(Photos(paths, transform), args.batch, num_workers=workers)
-            ]
-        )
+        loader = torch.utils.data.DataLoader(Photos(paths, transform), args.batch, num_workers=workers)
+        outputs = torch.cat([run(batch.to(dtype)) for batch in loader])
         if args.job in {"train", "evaluate"}:  # the least that a research script does: one ridge fit, with no tuning
             labels = torch.nn.functional.one_hot(torch.tensor([int(path.parent.name[:2]) for path in paths])).float()
-            (
-                outputs @ torch.linalg.solve(outputs.T @ outputs + torch.eye(outputs.shape[1]), outputs.T @ labels)
-            ).argmax(1)
+            torch.linalg.solve(outputs.T @ outputs + torch.eye(outputs.shape[1]), outputs.T @ labels)
+    return time.perf_counter() - start
+
+
+def pipeline(args):
+    import transformers
+
+    run = transformers.pipeline("zero-shot-image-classification", str(siglip_folder()), device="cpu")
+    start = time.perf_counter()
+    run(list(map(str, photo_paths(args))), candidate_labels=args.names)
     return time.perf_counter() - start
 
 
@@ -106,7 +124,7 @@ def api(args):
     if args.job == "predict":
         run = zsl_app.Classifier(args.names, fast=args.fast, **options).predict
     elif args.job == "cache":
-        run = zsl_app.Features(args.extractor, **options).extract
+        run = zsl_app.Features(args.extractor, fast=True, **options).extract
     else:
         run = partial(getattr(zsl_app, f"{args.job}_model"), extractor=args.extractor, **options)
     start = time.perf_counter()
@@ -115,14 +133,19 @@ def api(args):
 
 
 if __name__ == "__main__":
+    contenders = {it.__name__: partial(recipe, it) for it in (clip, siglip, backbone)} | {
+        "pipeline": pipeline,
+        "api": api,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("contender", choices=["recipe", "tuned", "clip", "siglip", "api"])
+    parser.add_argument("contender", choices=contenders)
     parser.add_argument("job", choices=["predict", "cache", "train", "evaluate"])
     parser.add_argument("photos", type=Path)
     parser.add_argument("--classes-file", dest="names", type=lambda path: Path(path).read_text().splitlines())
     parser.add_argument("--extractor", default="convnext_tiny.fb_in22k")
     parser.add_argument("--fast", action="store_true")
     parser.add_argument("--checkpoint")
+    parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
     parser.add_argument("--batch", type=int, default=32)
     arguments = parser.parse_args()
-    print((api if arguments.contender == "api" else alternative)(arguments))
+    print(contenders[arguments.contender](arguments))

@@ -91,5 +91,6 @@ def _build(folder: Path) -> None:
     save_arrays(folder, {"tokens": table.numpy()})
     tokenizer, tower = _load_tokenizer(folder), siglip.load(siglip.TextTower, checkpoint)
     examples = table[torch.tensor([_ids(tokenizer, text) for text in _CALIBRATION])].float()
+    graphs.export_float(tower, examples[:1], "tokens", folder)
     siglip.prepare_for_int8(tower, examples)
-    graphs.export(tower.requires_grad_(False), examples[:1], "tokens", folder, weight_bits=8)
+    graphs.export_int8(tower.requires_grad_(False), examples[:1], "tokens", folder, weight_bits=8)

@@ -28,8 +28,11 @@ class CpuEngine:
         self._networks, self._sides = networks, sides
         self._sessions = []
         for network, precision in zip(networks, precisions, strict=True):
-            # Logits come from layers that see one row at a time, where packing only costs a copy of the weights.
-            path, prepack = network.folder / f"{precision}.onnx", network.backbone.layer != "logits"
+            # Logits come from layers that see one row at a time, where packing in float32 only costs a copy.
+            path, prepack = (
+                network.folder / f"{precision}.onnx",
+                precision == "int8" or network.backbone.layer != "logits",
+            )
             with reading_built(network.folder):
                 self._sessions.append(onnx.session(path, threads=1, prepack=prepack))
         self._pool = ThreadPoolExecutor(cores)

@@ -20,7 +20,7 @@ from zsl_common.files import cache_dir, file_system
 log = logging.getLogger("zsl")
 
 FORMAT_VERSION = 1
-INDEX_KEY = "file index 1"  # these entries are no features; see `file_index`
+DERIVED = "derived"  # starts the key of entries that only save time, and are not counted as features
 _APPLICATION_ID = 0x7A736C66
 _REMOTE = ("nfs", "cifs", "smb", "afp", "webdav", "9p", "ceph", "lustre", "gpfs", "beegfs", "afs", "fuse.", "virtiofs")
 _SCHEMA = f"""
@@ -72,15 +72,17 @@ class FeatureCache:
         self._today = int(time.time() // 86400)
         self._used: list[tuple[int, int, bytes]] = []
         self._db: sqlite3.Connection | None = None
-        self._writable, self._warned = True, False
+        self._writable, self._warned, self._shares_memory = True, False, False
         with self._guard():
             self._db = self._open()
 
     def get(self, key: str, digest: bytes) -> np.ndarray | None:
         if not self._db:
             return None
-        extractor = _number(key.encode())
+        extractor = _key_number(key)
         try:
+            if self._shares_memory and not self._db.in_transaction:  # one lock for all reads up to the next `put`
+                self._db.execute("BEGIN")
             query = "SELECT used, checksum, vector FROM features WHERE extractor = ? AND photo = ?"
             row = self._db.execute(query, (extractor, digest)).fetchone()
         except sqlite3.Error as error:
@@ -100,9 +102,10 @@ class FeatureCache:
     def put(self, rows: Sequence[tuple[str, bytes, np.ndarray]]) -> None:
         """Commit new features, and today's date on those that were read."""
         used, self._used = self._used, []
+        self._end_reading()
         if not (self._db and self._writable and (rows or used)):
             return
-        ids = {key: _number(key.encode()) for key, _, _ in rows}
+        ids = {key: _key_number(key) for key, _, _ in rows}
         blobs = ((key, digest, vector.astype("<f4", copy=False).tobytes()) for key, digest, vector in rows)
         new = [
             (ids[key], digest, self._today, _number(key.encode() + digest + blob), blob) for key, digest, blob in blobs
@@ -120,16 +123,18 @@ class FeatureCache:
             for key, count in self._db.execute(query) if self._db else ():
                 name = " ".join(key.split()[:3])
                 counts[name] = counts.get(name, 0) + count
-        return {name: count for name, count in counts.items() if count and name != INDEX_KEY}
+        return {name: count for name, count in counts.items() if count and not name.startswith(DERIVED)}
 
     def prune(self, days: int) -> int:
         """Drop the entries that were not used in the last `days` days, give their space back, and count them."""
         dropped = 0
+        self._end_reading()
         with self._guard():
             if self._db:
                 with self._db:
                     query, day = "DELETE FROM features WHERE used <= ?", self._today - days
-                    self._db.execute(f"{query} AND extractor = ?", (day, _number(INDEX_KEY.encode())))
+                    derived = "SELECT id FROM extractors WHERE key LIKE ?"
+                    self._db.execute(f"{query} AND extractor IN ({derived})", (day, f"{DERIVED} %"))
                     dropped = self._db.execute(query, (day,)).rowcount
                 self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
         return dropped
@@ -138,6 +143,11 @@ class FeatureCache:
         if self._db:
             self._db.close()
             self._db = None
+
+    def _end_reading(self) -> None:
+        if self._db and self._db.in_transaction:
+            with self._guard():
+                self._db.rollback()
 
     def _open(self) -> sqlite3.Connection:
         try:
@@ -178,6 +188,7 @@ class FeatureCache:
             if isinstance(place, Path) and _is_remote(place.parent):  # WAL shares memory, which machines cannot
                 db.execute("PRAGMA journal_mode = TRUNCATE")
             db.execute("PRAGMA synchronous = NORMAL")
+            self._shares_memory = db.execute("PRAGMA journal_mode").fetchone()[0] == "wal"  # so readers block nobody
         except BaseException:
             db.close()
             raise
@@ -222,6 +233,11 @@ def _uri(path: PurePath) -> str:
 def _is_remote(folder: Path) -> bool:
     mount = file_system(folder)
     return not mount or mount.fstype.lower().startswith(_REMOTE) or "remote" in mount.opts.split(",")
+
+
+@cache
+def _key_number(key: str) -> int:
+    return _number(key.encode())
 
 
 def _number(data: bytes) -> int:

@@ -16,9 +16,10 @@ import numpy as np
 import xxhash
 
 from extractors import identity, photos
-from extractors.feature_cache import INDEX_KEY, FeatureCache, Store
+from extractors.feature_cache import DERIVED, FeatureCache, Store
 from zsl_common.files import StrPath, file_system
 
+_KEY = f"{DERIVED} file index 1"
 _WITHOUT_CHANGE_TIME = ("vfat", "exfat", "msdos", "fuse", "macfuse", "davfs", "webdav", "afp", "udf", "vboxsf", "9p")
 # A second edit within one tick of the file system's clock would leave the times as they are.
 _TICK, _COARSE_TICK, _SECOND = 50_000_000, 2_000_000_000, 1_000_000_000  # nanoseconds
@@ -41,11 +42,11 @@ class FileIndex:
             return Hashes(*identity.of_file(path))
         state = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
         mark = xxhash.xxh3_128_digest(os.fsencode(state + os.path.abspath(path)))  # noqa: PTH100
-        if (known := self._store.get(INDEX_KEY, mark)) is not None:
+        if (known := self._store.get(_KEY, mark)) is not None:
             return Hashes(known[:4].tobytes(), known[4:].tobytes())
         hashes = Hashes(*identity.of_file(path))
         if now - status.st_ctime_ns > (_TICK if status.st_ctime_ns % _SECOND else _COARSE_TICK):
-            self._new.append((INDEX_KEY, mark, np.frombuffer(b"".join(hashes), "<f4")))
+            self._new.append((_KEY, mark, np.frombuffer(b"".join(hashes), "<f4")))
         return hashes
 
     def take_new(self) -> list[tuple[str, bytes, np.ndarray]]:

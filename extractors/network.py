@@ -14,7 +14,7 @@ from zsl_common.tensors import map_array
 
 log = logging.getLogger("zsl")
 
-BUILD_VERSION = 2  # raise it when `export` writes something else
+BUILD_VERSION = 3  # raise it when `export` writes something else
 PIXELS_VERSION = 1  # raise it when the loader or the preprocessing gives other pixels
 
 
@@ -24,14 +24,21 @@ class Network:
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
         weights = file_digest(backbone.checkpoint).hex() if backbone.checkpoint else "published"
-        self.folder = built(f"{backbone.model}-{backbone.layer}-{weights}-v{BUILD_VERSION}", self._export)
+        name = f"{backbone.model}-{backbone.layer}-{weights}{'-int8' * bool(backbone.int8)}-v{BUILD_VERSION}"
+        self.folder = built(name, self._export)
         with reading_built(self.folder):
             description = json.loads((self.folder / "network.json").read_bytes())
             self.preprocessing = Preprocessing(**description["preprocessing"])
             self.size: int = description["size"]
             self.digest: str = description["digest"]
 
-    def cache_key(self, precision: str, *, reduced: bool) -> str:
+    def cache_keys(self, precision: str, *, reduced: bool) -> list[str]:
+        """The key for what is computed at this precision, then any whose features serve as well."""
+        int8 = self.backbone.int8
+        names = [int8.name, int8.supersedes] if int8 and precision == "int8" else [precision]
+        return [self._cache_key(name, reduced=reduced) for name in names if name]
+
+    def _cache_key(self, precision: str, *, reduced: bool) -> str:
         """Everything but the photo that decides a feature."""
         decode = self.preprocessing.decode_side if reduced else "full"
         what = [self.backbone.model, self.backbone.layer, precision, self.digest, self.preprocessing.key, decode]

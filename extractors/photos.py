@@ -162,7 +162,7 @@ def _finish(
 def _register_heic() -> None:
     import pillow_heif
 
-    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    pillow_heif.register_heif_opener(thumbnails=True, depth_images=False, aux_images=False)
 
 
 def _from_array(array: np.ndarray) -> Image.Image:

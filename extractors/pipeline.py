@@ -88,8 +88,11 @@ class Extractor:
 
     def keys(self, device: str) -> list[str]:
         """Each part's cache key, as computed on `device`."""
+        return [keys[0] for keys in self.usable_keys(device)]
+
+    def usable_keys(self, device: str) -> list[list[str]]:
         parts = zip(self.networks, self._precisions(device), strict=True)
-        return [network.cache_key(precision, reduced=self.quality != "exact") for network, precision in parts]
+        return [network.cache_keys(precision, reduced=self.quality != "exact") for network, precision in parts]
 
     def stream(self, inputs: Iterable[Photo | None], store: Store | None = None) -> Iterator[Batch]:
         """Every photo once, in the order given, in memory that does not grow with their number.
@@ -144,7 +147,8 @@ class Lookup:
                 ["cpu", *filter(None, [devices.likely_gpu()])] if extractor.device == "auto" else [extractor.device]
             )
         self._store, self.index = store, FileIndex(store) if store else None
-        self._keys = [list(dict.fromkeys(keys)) for keys in zip(*map(extractor.keys, allowed), strict=True)]
+        by_part = zip(*map(extractor.usable_keys, allowed), strict=True)
+        self._keys = [list(dict.fromkeys(itertools.chain(*keys))) for keys in by_part]
 
     def __call__(self, photo: Photo) -> tuple[Outcome, list[int]]:
         """What is known, and the parts that are still to compute."""

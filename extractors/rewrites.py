@@ -1,4 +1,6 @@
-"""Rewrites that leave a network's arithmetic the same, and make it quicker, smaller or more accurate once exported."""
+"""Rewrites that make a network quicker, smaller or more accurate once exported."""
+
+from collections.abc import Mapping
 
 import timm
 import torch
@@ -21,17 +23,16 @@ class _Patches(torch.nn.Module):
         return (rows.reshape(-1, height // 2, width // 2, 4 * channels) @ self.weight + self.bias).permute(0, 3, 1, 2)
 
 
-def for_int8(model: torch.nn.Module) -> list[str]:
-    """Rewrite it, and name the submodules that should stay in float32."""
+def for_int8(model: torch.nn.Module, merges: Mapping[int, int]) -> None:
+    """For a network of matrix products. Only `merges` changes its arithmetic."""
     if isinstance(model, siglip.ImageTower):
         random = torch.Generator().manual_seed(0)
         noise = (2 * torch.rand(1, 3, side, side, generator=random) - 1 for side in (2, 7, 28, 112))
         images = [torch.nn.functional.interpolate(it, siglip.SIDE, mode="bilinear") for it in noise]
         siglip.prepare_for_int8(model, torch.cat(images))
-        # Its input lies in a few channels. On a plain background, all patches get the same error, and that adds up.
-        return ["layers.0"]
-    _convnext_for_int8(model)
-    return []
+        model.merges = merges
+    else:
+        _convnext_for_int8(model)
 
 
 @torch.no_grad()

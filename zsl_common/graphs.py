@@ -3,13 +3,16 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from zsl_common import onnx
+
+_HEADROOM = 2.0  # photos' activations reach about this many times those of the made-up pictures
 
 
 class RowScaled(torch.nn.Module):
@@ -28,27 +31,103 @@ class RowScaled(torch.nn.Module):
         return (x / scale) @ self.weight * scale + self.bias
 
 
-def export(
+class Refined(RowScaled):
+    """A linear layer for one item, whose input keeps 16 bits in int8: whole steps, and then what those leave over."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        positions, step = int(x.shape[1]), x.abs().amax(dim=-1, keepdim=True).clamp(min=1e-6) / 127
+        whole = (levels := x / step).round()
+        ends = torch.linspace(-128, 127, int(x.shape[2]))[None, None]  # so that int8's own steps are exactly 1
+        sums = torch.cat([whole, (levels - whole) * 254, ends], dim=1) @ self.weight
+        return (sums[:, :positions] + sums[:, positions:-1] / 254) * step + self.bias
+
+
+def export_float(module: torch.nn.Module, example: torch.Tensor, name: str, folder: Path) -> None:
+    """Write `float32.onnx`, whose input is called `name`."""
+    with _traced(module, example, name, folder) as graph:
+        onnx.session(graph, threads=1, prepack=False, save_as=folder / "float32.onnx")
+
+
+def export_int8(
     module: torch.nn.Module,
     example: torch.Tensor,
     name: str,
     folder: Path,
-    weight_bits: int | None,
+    weight_bits: int,
+    calibration: Sequence[np.ndarray] = (),
     in_float: Sequence[str] = (),
 ) -> None:
-    """Write `float32.onnx`, whose input is called `name`, and with `weight_bits` (7 or 8) `int8.onnx` as well.
+    """Write `int8.onnx`, with weights of 7 or 8 bits.
 
-    `in_float` are submodules that stay in float32 there.
+    Matrix products find their ranges as they run. Convolutions cannot, so they need inputs for `calibration`;
+    `in_float` are the paths of submodules that are then left as they are.
     """
-    with tempfile.TemporaryDirectory(dir=folder) as scratch, warnings.catch_warnings(action="ignore"):
-        graphs = [Path(scratch, "float32.onnx")]
-        torch.onnx.export(module, (example,), graphs[0], input_names=[name], opset_version=20, dynamo=False)
-        if weight_bits:
-            graphs.append(_quantise(graphs[0], Path(scratch, "int8.onnx"), weight_bits, in_float))
-        for graph in graphs:
-            onnx.session(graph, threads=1, prepack=False, save_as=folder / graph.name)
+    from onnxruntime import quantization
+
+    with _traced(module, example, name, folder) as graph:
+        target, options = graph.with_name("int8.onnx"), {"per_channel": True, "reduce_range": weight_bits < 8}
+        logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
+        try:
+            if calibration:
+                _quantise_by(calibration, name, graph, target, in_float, options)
+            else:
+                quantization.quantize_dynamic(
+                    graph, target, ["MatMul"], weight_type=quantization.QuantType.QInt8, **options
+                )
+        finally:
+            logging.disable(logging.NOTSET)
+        onnx.session(target, threads=1, prepack=False, save_as=folder / target.name)
     if weight_bits == 8:  # seven bits cannot overflow
         write_probe(folder)
+
+
+@contextmanager
+def _traced(module: torch.nn.Module, example: torch.Tensor, name: str, folder: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch, warnings.catch_warnings(action="ignore"):
+        graph = Path(scratch, "traced.onnx")
+        torch.onnx.export(module, (example,), graph, input_names=[name], opset_version=20, dynamo=False)
+        yield graph
+
+
+def _quantise_by(
+    inputs: Sequence[np.ndarray],
+    name: str,
+    graph: Path,
+    target: Path,
+    in_float: Sequence[str],
+    options: dict[str, bool],
+) -> None:
+    from onnx import load
+    from onnxruntime import quantization
+
+    class Reader(quantization.CalibrationDataReader):
+        def __init__(self, count: int) -> None:
+            self._inputs = ({name: it} for it in inputs[:count])
+
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            return next(self._inputs, None)
+
+    kinds, nodes = ["Conv", "Gemm", "Add", "Relu", "MaxPool"], load(graph).graph.node
+    calibrator = quantization.create_calibrator(graph, kinds, str(target))
+    calibrator.collect_data(Reader(len(inputs)))
+    ranges = {tensor: it.range_value for tensor, it in calibrator.compute_data().items()}
+    for node in nodes:  # what a ReLU drops needs no levels, and it then costs nothing
+        if node.op_type == "Relu":
+            ranges[node.input[0]] = ranges[node.output[0]]
+    wider = {it: [{"rmin": _HEADROOM * low, "rmax": _HEADROOM * high}] for it, (low, high) in ranges.items()}
+    kept = [node.name for node in nodes if node.name.startswith(tuple(f"/{path}/" for path in in_float))]
+    del calibrator, nodes
+    quantization.quantize_static(
+        graph,
+        target,
+        Reader(1),
+        quantization.QuantFormat.QOperator,
+        kinds,
+        activation_type=quantization.QuantType.QUInt8,
+        nodes_to_exclude=kept,
+        extra_options={"TensorQuantOverrides": wider},
+        **options,
+    )
 
 
 def write_probe(folder: Path) -> None:
@@ -64,25 +143,3 @@ def write_probe(folder: Path) -> None:
     )
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 13)])
     (folder / onnx.PROBE).write_bytes(model.SerializeToString())
-
-
-def _quantise(source: Path, target: Path, bits: int, in_float: Sequence[str]) -> Path:
-    from onnx import load
-    from onnxruntime.quantization import QuantType, quantize_dynamic
-
-    nodes = [node.name for node in load(source).graph.node] if in_float else []
-    kept = [node for node in nodes if any(f"/{module}/" in node for module in in_float)]
-    logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
-    try:
-        quantize_dynamic(
-            source,
-            target,
-            ["MatMul"],
-            per_channel=True,
-            reduce_range=bits < 8,
-            weight_type=QuantType.QInt8,
-            nodes_to_exclude=kept,
-        )
-    finally:
-        logging.disable(logging.NOTSET)
-    return target

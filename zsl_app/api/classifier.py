@@ -8,13 +8,14 @@ from typing import Self, Unpack
 import numpy as np
 
 from embeddings.senses import ClassSpec
-from extractors.pipeline import Batch
+from extractors.pipeline import Batch, Extractor
 from zsl_app.api import examples as example_photos
 from zsl_app.api.collection import Collection
 from zsl_app.api.decisions import DEFAULT_TOP, OneLabel, Prediction, Scored, Tags
 from zsl_app.api.examples import Examples, Learnt
 from zsl_app.api.features import Features, Photos, Runtime, open_model
 from zsl_app.api.labeller import Labeller
+from zsl_app.api.scores import beside_engine
 from zsl_app.api.second_view import with_second_view
 from zsl_app.classes import lists
 from zsl_app.classes.examples import Example, class_names, find_places
@@ -97,7 +98,10 @@ class Classifier:
         """`predict`, as the results are made. Without `judge_fit` it is quicker, and `poor_fit` is None."""
         decide, classes = (Tags if tags else OneLabel)(top, reject, min_score), self.labeller.class_set
         for batch, scored in self._scored(photos, adapt=adapt, tags=tags):
-            fits = classes.rejection.fits(batch.features, scored.best) if (reject or judge_fit) and not tags else None
+            with beside_engine(batch):
+                fits = (
+                    classes.rejection.fits(batch.features, scored.best) if (reject or judge_fit) and not tags else None
+                )
             yield from decide(classes, scored, fits).predictions(batch, classes)
 
     def probabilities(self, photos: Photos | Collection, *, adapt: bool = False, tags: bool = False) -> np.ndarray:
@@ -141,8 +145,10 @@ class Classifier:
         if tags and adapt:
             raise ZslError("--adapt takes each photo to be of one class, so it does not go with --tags. Leave one out.")
         labeller, kind = self.labeller, self._kind
-        # Photos are compared with the examples in every view.
-        wanted = kind.regions if tags else kind.all_views if labeller.evidence else None
+        if tags:  # photos are compared with the examples in every view
+            wanted: Extractor | None = kind.with_regions if labeller.example_count else kind.regions
+        else:
+            wanted = kind.all_views if labeller.evidence else None
         if isinstance(photos, Collection):
             batches = photos.batches(wanted or kind.all_views)
         elif wanted:

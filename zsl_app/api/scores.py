@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -40,8 +40,7 @@ def score(
     pieces = (piece for batch in batches for piece in batch.split(max(1, _CELLS // len(classes.labels))))
     if not adapt:
         for batch, rows in _numbered(pieces):
-            # While the cores are busy with photos, idle BLAS threads would spin in their way.
-            with _blas().limit(limits=1) if batch.computed > 1 else nullcontext():
+            with beside_engine(batch):
                 _, scores = plain(batch.features, rows)
             yield batch, scores, scores.max(axis=1)
         return
@@ -67,6 +66,11 @@ def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[Batch, np.ndarray]]:
     start = 0
     for batch in batches:
         yield batch, np.arange(start, start := start + len(batch.features))
+
+
+def beside_engine(batch: Batch) -> AbstractContextManager[object]:
+    """While the cores are busy with photos, idle BLAS threads would spin in their way."""
+    return _blas().limit(limits=1) if batch.computed > 1 else nullcontext()
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from extractors.pipeline import Batch
 from zsl_app.api.features import Features
+from zsl_app.api.scores import beside_engine
 from zsl_app.models.class_set import ClassSet
 
 
@@ -15,7 +16,9 @@ def with_second_view(batches: Iterable[Batch], classes: ClassSet, first: Feature
         readable = np.flatnonzero([not error for error in batch.errors])
         more = np.full((len(readable), second.extractor.size), np.nan, np.float32)
         errors, kept = list(batch.errors), np.ones(len(readable), bool)
-        if len(rows := np.flatnonzero(classes.wants_second_view(batch.features))):
+        with beside_engine(batch):
+            rows = np.flatnonzero(classes.wants_second_view(batch.features))
+        if len(rows):
             second.extractor.follow(first.extractor)
             found = second.batch([batch.photos[place] for place in readable[rows]])
             for row, error in zip(rows, found.errors, strict=True):  # a file can go away between the two

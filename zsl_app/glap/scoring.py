@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import xxhash
 
 from zsl_app.glap.algebra import balance, unit
 
@@ -85,3 +86,12 @@ class Scorer:
         """(photos, classes), whose softmax is the calibrated probability."""
         scores = self.precision * (self.embed(features) @ self.means.T) + self.offsets
         return scores + self.mixture(features) if self.mixture else scores
+
+    def fingerprint(self) -> str:
+        """Of all that a list of classes decides. A mixture's rows are a network's own, and are known by their biases."""
+        parts: list[Any] = [self.means, self.offsets, self.precision]
+        if it := self.mixture:
+            weights = it.weights
+            parts += [it.bias, it.power, it.precision]
+            parts += [weights] if isinstance(weights, np.ndarray) else [weights.data, weights.indices, weights.indptr]
+        return xxhash.xxh3_128_hexdigest(b"".join(np.asarray(part).tobytes() for part in parts))

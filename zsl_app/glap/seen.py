@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import scipy.linalg
 
 from zsl_app.glap.semantics import Blocks
 from zsl_app.glap.statistics import Statistics
@@ -33,6 +32,8 @@ class Seen:
 
         `reduced` keeps only the span of the means. That changes no ranking, and makes trying a setting cheap.
         """
+        import scipy.linalg  # which takes a quarter of the time for one photo
+
         factor = scipy.linalg.cholesky(self.noise(shares).T, overwrite_a=True, check_finite=False)
         if not reduced:
             return scipy.linalg.lapack.dtrtri(factor, overwrite_c=True)[0]

@@ -1,22 +1,23 @@
 """Two views of a photo: how its picture matches each class's wordings, and what GLaP's transfer makes of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from zsl_app.glap.algebra import lengths, log_sum_exp, softmax, unit
-from zsl_app.glap.rejection import FAR, BestRival
-from zsl_app.glap.scoring import Mixture, Scorer
+from zsl_app.glap.rejection import FAR
+from zsl_app.glap.scoring import Mixture
 
 
 @dataclass(frozen=True)
 class Transfer:
     """The second view. It moves probability among the classes that it is trusted on, and keeps their total."""
 
-    scorer: Scorer
-    rivals: BestRival
+    scores: Callable[[np.ndarray], np.ndarray]  # (photos, its own classes)
+    rival: Callable[[np.ndarray], np.ndarray]  # the fit of the best of all its seen classes
     trusted: np.ndarray  # places in the list
-    columns: np.ndarray  # the same classes' places in `scorer`
+    columns: np.ndarray  # the same classes' places in `scores`
     weight: float
     independence: float  # the views err on the same photos, so their sum counts for less
     sure: float  # from this probability on, the first view is left alone
@@ -26,12 +27,12 @@ class Transfer:
 
     def lead(self, features: np.ndarray) -> np.ndarray:
         """Of this view's best listed class, over the best of all its seen ones."""
-        return self.scorer.scores(features).max(axis=1) - self.rivals.rival(features)
+        return self.scores(features).max(axis=1) - self.rival(features)
 
     def revise(self, scores: np.ndarray, features: np.ndarray) -> np.ndarray:
         # No class counts for less than the best unlisted one. So if this view sees none of the list, perhaps because
         # the subject is outside its crop or a name was mistaken, its evidence is flat and changes nothing.
-        evidence = np.logaddexp(self.scorer.scores(features)[:, self.columns], self.rivals.rival(features)[:, None])
+        evidence = np.logaddexp(self.scores(features)[:, self.columns], self.rival(features)[:, None])
         before = scores[:, self.trusted]
         after = self.independence * (before + self.weight * evidence)
         scores[:, self.trusted] = after + (log_sum_exp(before) - log_sum_exp(after))[:, None]

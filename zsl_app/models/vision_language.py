@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,12 +28,14 @@ from zsl_app.models.imagenet import ImageNet
 from zsl_app.models.kind import Kind, Options
 from zsl_app.models.language import Language, LanguageWeights, Reading
 from zsl_app.models.model import FAST_FILE, Model
+from zsl_app.models.remembered import Remembered
 from zsl_common import hub
 from zsl_common.errors import ZslError, quoted
 from zsl_common.files import is_built
 
 log = logging.getLogger("zsl")
 
+_OfFeatures = Callable[[np.ndarray], np.ndarray]
 _BLANK_SLACK = 0.8  # a word that leads "blank" by less is no better an answer
 _LOGIT_SCALE = 112.67  # SigLIP 2's own
 
@@ -141,7 +143,7 @@ class VisionLanguage(Kind):
         super().close()
         self._both.close()
         self._text.close()
-        for name in {"_imagenet", "regions"} & vars(self).keys():
+        for name in {"_imagenet", "regions", "with_regions"} & vars(self).keys():
             getattr(self, name).close()
 
     def _read(self, specs: Sequence[ClassSpec], *, competing: bool = True) -> Language:
@@ -200,9 +202,18 @@ class VisionLanguage(Kind):
         }
         if len(columns) < 2:
             return None, seen, columns
-        assert isinstance(seen.scorer, Scorer) and isinstance(seen.rejection, BestRival)
         trusted = np.array(list(columns)), np.array(list(columns.values()))
-        return Transfer(seen.scorer, seen.rejection, *trusted, **self.model.constants["transfer"]), seen, columns
+        return Transfer(*self._second_view(seen), *trusted, **self.model.constants["transfer"]), seen, columns
+
+    def _second_view(self, seen: ClassSet) -> tuple[_OfFeatures, _OfFeatures]:
+        scorer, rejection = seen.scorer, seen.rejection
+        assert isinstance(scorer, Scorer) and isinstance(rejection, BestRival)
+        if not self.options.cache:
+            return scorer.scores, rejection.rival
+        network = self._imagenet.extractor.networks[0].digest
+        rival = f"{network} {rejection.rivalry} {rejection.weights} {rejection.precision}"
+        scores = f"{network} {scorer.fingerprint()}"
+        return Remembered(scorer.scores, scores, (len(seen.labels),)), Remembered(rejection.rival, rival, ())
 
     def _adaptation(self) -> LocalAdaptation:
         constants = self.model.constants

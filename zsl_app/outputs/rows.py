@@ -17,6 +17,7 @@ from zsl_app.outputs.sink import Request, Sink
 from zsl_app.outputs.terminal import pad
 from zsl_common import destinations
 from zsl_common.errors import ZslError
+from zsl_common.files import is_stream
 from zsl_common.progress import above_bar
 from zsl_common.safe_text import for_spreadsheet, for_terminal, path_for_spreadsheet, terminal_width
 
@@ -125,6 +126,7 @@ class Rows(Sink):
         named = "jsonl" if ending == ".ndjson" else ending[1:]
         self._format = request.format or (named if named in WRITERS else "table")
         self._write: Writer | None = None
+        self._is_watched = not destination or is_stream(destination)
 
     @staticmethod
     def is_ours(path: Path) -> bool:
@@ -138,7 +140,8 @@ class Rows(Sink):
         with above_bar(self._file):
             self._write = self._write or WRITERS[self._format](self._file, self.labeller.classes, self.request)
             self._write(prediction)
-            self._file.flush()
+            if self._is_watched:
+                self._file.flush()
 
     def close(self) -> None:
         if self._format == "json":
