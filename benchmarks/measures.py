@@ -165,8 +165,10 @@ class TrainedMeasures(Learning):
             rows = np.isin(dataset.classes, model.targets)[dataset.labels]
             photos.classes = model.targets
             photos.labels = np.array([model.targets.index(dataset.classes[label]) for label in dataset.labels[rows]])
-            features = Features("res_fc").extract(np.compress(rows, dataset.photos).tolist())[1]
-            self.cases.append((name, photos, features, model, trained.class_set(model, model.targets)))
+            features = Features("res_fc", fast=True).extract(np.compress(rows, dataset.photos).tolist())[1]
+            self.cases.append(
+                (name, photos, features, model, trained.class_set(model, list(map(ClassSpec, model.targets))))
+            )
 
     def class_sets(self, constants):
         for name, photos, features, model, classes in self.cases:

@@ -26,12 +26,12 @@ def export(backbone: Backbone, folder: Path) -> None:
         reason = str(error).splitlines()[0]
         raise ZslError(f"{backbone.model} cannot be exported to ONNX ({reason}). Choose another model.") from error
 
-    if (int8 := backbone.int8) and int8.is_convolutional:
+    if (int8 := backbone.int8) and int8.headroom:
         pictures = calibration.pictures(loaded.preprocessing.width, loaded.preprocessing.height)
         in_float = [f"body/{name}" for name in int8.in_float]
-        graphs.export_int8(loaded.module, example, "pixels", folder, int8.bits, pictures, in_float)
+        graphs.export_int8(loaded.module, example, "pixels", folder, int8.bits, pictures, int8.headroom, in_float)
     elif int8:
-        rewrites.for_int8(loaded.module.body, dict(int8.merges))
+        rewrites.for_int8(loaded.module.body)
         graphs.export_int8(loaded.module, example, "pixels", folder, int8.bits)
 
     if loaded.classifier:

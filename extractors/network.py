@@ -35,8 +35,8 @@ class Network:
     def cache_keys(self, precision: str, *, reduced: bool) -> list[str]:
         """The key for what is computed at this precision, then any whose features serve as well."""
         int8 = self.backbone.int8
-        names = [int8.name, int8.supersedes] if int8 and precision == "int8" else [precision]
-        return [self._cache_key(name, reduced=reduced) for name in names if name]
+        is_new = precision == "int8" and int8 and int8.headroom  # users have these networks' features in float32
+        return [self._cache_key(name, reduced=reduced) for name in (precision, *["float32"] * bool(is_new))]
 
     def _cache_key(self, precision: str, *, reduced: bool) -> str:
         """Everything but the photo that decides a feature."""

@@ -18,11 +18,9 @@ class Int8:
     """How a network runs in int8 on the CPU. Only one whose accuracy there has been measured has this."""
 
     bits: Literal[7, 8] = 8  # of its weights
-    is_convolutional: bool = False
-    in_float: tuple[str, ...] = ()  # submodules that would lose too much
-    merges: tuple[tuple[int, int], ...] = ()  # layers, and the tokens that each merges away
-    name: str = "int8"  # in a cache key
-    supersedes: str | None = None  # features that earlier releases cached under this name are as good, and still serve
+    # For a network of convolutions: about how far photos' activations exceed those of the made-up pictures.
+    headroom: float | None = None
+    in_float: tuple[str, ...] = ()  # its submodules that would lose too much
 
 
 @dataclass(frozen=True)
@@ -34,17 +32,15 @@ class Backbone:
     checkpoint: Path | None = None
 
 
-_MERGED = Int8(merges=((5, 36), (6, 28), (7, 20)), name="int8-merged", supersedes="int8")
-_CONVOLUTIONS = Int8(is_convolutional=True, supersedes="float32")
-_RESNET_ENDS = ("conv1", "act1", "maxpool", "layer1", "fc")
+_RESNET = Int8(headroom=1.3, in_float=("conv1", "act1", "maxpool", "layer1", "layer2", "fc"))
 
 BACKBONES = {
     DEFAULT: Backbone(DEFAULT, int8=Int8(7)),
-    SIGLIP: Backbone("siglip2-base-patch16-224", library="siglip", int8=_MERGED),
+    SIGLIP: Backbone("siglip2-base-patch16-224", library="siglip", int8=Int8()),
     SIGLIP_REGIONS: Backbone("siglip2-base-patch16-224", "regions", library="siglip", int8=Int8()),
-    "fc8": Backbone("vgg16.tv_in1k", "logits", int8=_CONVOLUTIONS),
+    "fc8": Backbone("vgg16.tv_in1k", "logits", int8=Int8(headroom=2.0)),
     "goog": Backbone("googlenet", library="torchvision"),
-    "res_fc": Backbone("resnet50.a1_in1k", "logits", int8=replace(_CONVOLUTIONS, in_float=_RESNET_ENDS)),
+    "res_fc": Backbone("resnet50.a1_in1k", "logits", int8=_RESNET),
 }
 
 

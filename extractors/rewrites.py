@@ -1,6 +1,4 @@
-"""Rewrites that make a network quicker, smaller or more accurate once exported."""
-
-from collections.abc import Mapping
+"""Rewrites that leave a network's arithmetic the same, and make it quicker, smaller or more accurate once exported."""
 
 import timm
 import torch
@@ -23,14 +21,13 @@ class _Patches(torch.nn.Module):
         return (rows.reshape(-1, height // 2, width // 2, 4 * channels) @ self.weight + self.bias).permute(0, 3, 1, 2)
 
 
-def for_int8(model: torch.nn.Module, merges: Mapping[int, int]) -> None:
-    """For a network of matrix products. Only `merges` changes its arithmetic."""
+def for_int8(model: torch.nn.Module) -> None:
+    """For a network of matrix products."""
     if isinstance(model, siglip.ImageTower):
         random = torch.Generator().manual_seed(0)
         noise = (2 * torch.rand(1, 3, side, side, generator=random) - 1 for side in (2, 7, 28, 112))
         images = [torch.nn.functional.interpolate(it, siglip.SIDE, mode="bilinear") for it in noise]
         siglip.prepare_for_int8(model, torch.cat(images))
-        model.merges = merges
     else:
         _convnext_for_int8(model)
 

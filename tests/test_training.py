@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.io
 from conftest import CAT, NAMES, ROOT, SMALL, predict, refusal, views, weights, zsl
+from worlds import FIXED
 
 from zsl_app import Classifier, Model, ZslError, evaluate_model, train_model, update_model
 from zsl_app.datasets import splits
@@ -63,7 +64,7 @@ def test_evaluate_reports_overlap_generalized_accuracy_and_a_plot(zoo):
 
 
 def test_updating_matches_training_afresh(zoo):
-    options = {"extractor": SMALL, "settings": {"penalty": 0.1, "ridge": 1.0, "width": 0.8, "doubt": 0.3}}
+    options = {"extractor": SMALL, "settings": FIXED}
     shutil.move("zoo/cat negative", "test")
     afresh = train_model("zoo", attributes="sheet.csv", **options)
     Path("more/cat").mkdir(parents=True)

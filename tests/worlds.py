@@ -5,7 +5,7 @@ import numpy as np
 from zsl_app.glap.algebra import unit
 
 SEEN, UNSEEN = 30, 6
-FIXED = {"penalty": 0.1, "ridge": 1.0, "width": 0.8, "doubt": 0.3}
+FIXED = {"penalty": 0.1, "ridge": 1.0, "width": 0.8, "doubt": 0.3, "diagonal": 0.0, "power": 1.0}
 
 
 def world(seed, noise=1.0, photos=30):

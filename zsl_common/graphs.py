@@ -6,13 +6,25 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from zsl_common import onnx
 
-_HEADROOM = 2.0  # photos' activations reach about this many times those of the made-up pictures
+
+class FusedAttention(torch.autograd.Function):
+    """ONNX Runtime's own operator, which needs no transposes. Only for an export, which does not use its values."""
+
+    @staticmethod
+    def forward(_: Any, queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, heads: int) -> torch.Tensor:
+        return values.clone()
+
+    @staticmethod
+    def symbolic(graph: Any, queries: Any, keys: Any, values: Any, heads: int) -> Any:
+        found = graph.op("com.microsoft::MultiHeadAttention", queries, keys, values, num_heads_i=heads)
+        return found.setType(queries.type())
 
 
 class RowScaled(torch.nn.Module):
@@ -55,12 +67,13 @@ def export_int8(
     folder: Path,
     weight_bits: int,
     calibration: Sequence[np.ndarray] = (),
+    headroom: float = 1.0,
     in_float: Sequence[str] = (),
 ) -> None:
     """Write `int8.onnx`, with weights of 7 or 8 bits.
 
-    Matrix products find their ranges as they run. Convolutions cannot, so they need inputs for `calibration`;
-    `in_float` are the paths of submodules that are then left as they are.
+    Matrix products find their ranges as they run. Convolutions cannot, so they take `headroom` times the ranges on the
+    inputs for `calibration`; `in_float` are the paths of submodules that are then left as they are.
     """
     from onnxruntime import quantization
 
@@ -69,7 +82,7 @@ def export_int8(
         logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
         try:
             if calibration:
-                _quantise_by(calibration, name, graph, target, in_float, options)
+                _quantise_by(calibration, name, graph, target, headroom, in_float, options)
             else:
                 quantization.quantize_dynamic(
                     graph, target, ["MatMul"], weight_type=quantization.QuantType.QInt8, **options
@@ -94,6 +107,7 @@ def _quantise_by(
     name: str,
     graph: Path,
     target: Path,
+    headroom: float,
     in_float: Sequence[str],
     options: dict[str, bool],
 ) -> None:
@@ -114,7 +128,7 @@ def _quantise_by(
     for node in nodes:  # what a ReLU drops needs no levels, and it then costs nothing
         if node.op_type == "Relu":
             ranges[node.input[0]] = ranges[node.output[0]]
-    wider = {it: [{"rmin": _HEADROOM * low, "rmax": _HEADROOM * high}] for it, (low, high) in ranges.items()}
+    wider = {it: [{"rmin": headroom * low, "rmax": headroom * high}] for it, (low, high) in ranges.items()}
     kept = [node.name for node in nodes if node.name.startswith(tuple(f"/{path}/" for path in in_float))]
     del calibrator, nodes
     quantization.quantize_static(

@@ -9,6 +9,10 @@ import xxhash
 REJECTED_FOLDER, POOR_FIT_FOLDER = "_none of these", "_poor fit"
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_LATEX = {it: f"\\{it}" for it in "&%$#_{}"} | {
+    it: f"{{{it}}}" for it in "[*"
+}  # the last two would extend a line's end
+_LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NOT_IN_NAMES = re.compile(
     rf'{_CONTROLS.pattern}|[/\\:*?"<>|%]|^[._ @$#]|[. ]$|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)).'
@@ -33,6 +37,11 @@ def for_spreadsheet(text: str) -> str:
 
 def from_spreadsheet(text: str) -> str:
     return text.removeprefix("'") if _FORMULA.match(text) else text
+
+
+def for_latex(text: str) -> str:
+    """With every character that LaTeX would act on spelled out."""
+    return "".join(_LATEX.get(letter, letter) for letter in for_terminal(text))
 
 
 def folder_name(label: str) -> str:

@@ -4,7 +4,6 @@ The towers share one checkpoint and one kind of layer, so both stand here, below
 """
 
 import itertools
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,7 @@ from safetensors import safe_open
 from torch import nn
 from torch.nn import functional
 
-from zsl_common.graphs import Refined, RowScaled
-from zsl_common.merging import merged
+from zsl_common.graphs import FusedAttention, Refined, RowScaled
 
 WIDTH, HEADS, DEPTH = 768, 12, 12
 SIDE, PATCH, TOKENS = 224, 16, 64
@@ -32,8 +30,13 @@ class _Mlp(nn.Module):
         return self.fc2(functional.gelu(self.fc1(x), approximate="tanh"))
 
 
-def _heads(x: torch.Tensor) -> torch.Tensor:
-    return x.reshape(-1, int(x.shape[1]), HEADS, WIDTH // HEADS).transpose(1, 2)
+def _attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    if torch.onnx.is_in_onnx_export() and int(queries.shape[1]) > TOKENS:  # for a text it gains nothing
+        return FusedAttention.apply(queries, keys, values, HEADS)
+    heads = (
+        part.reshape(-1, int(part.shape[1]), HEADS, WIDTH // HEADS).transpose(1, 2) for part in (queries, keys, values)
+    )
+    return functional.scaled_dot_product_attention(*heads).transpose(1, 2).reshape(-1, int(queries.shape[1]), WIDTH)
 
 
 class _Layer(nn.Module):
@@ -42,28 +45,14 @@ class _Layer(nn.Module):
         self.layer_norm1, self.layer_norm2 = nn.LayerNorm(WIDTH, _EPSILON), nn.LayerNorm(WIDTH, _EPSILON)
         self.self_attn = nn.ModuleDict({f"{name}_proj": nn.Linear(WIDTH, WIDTH) for name in ("q", "k", "v", "out")})
         self.mlp = _Mlp()
-        self.unsmoothed: torch.Tensor | float = 1.0  # undoes what `prepare_for_int8` does to the second norm
 
-    def forward(
-        self, x: torch.Tensor, sizes: torch.Tensor | None = None, *, merges: int = 0, last_only: bool = False
-    ) -> tuple[torch.Tensor, torch.Tensor | None]:
-        """A token of `sizes` (items, tokens, 1) is attended to as that many. `merges` is how many fewer come out."""
+    def forward(self, x: torch.Tensor, last_only: bool = False) -> torch.Tensor:
         normal, attention = self.layer_norm1(x), self.self_attn
         x, asking = (x[:, -1:], normal[:, -1:]) if last_only else (x, normal)
-        queries, keys, values = map(
-            _heads, (attention.q_proj(asking), attention.k_proj(normal), attention.v_proj(normal))
+        x = x + attention.out_proj(
+            _attend(attention.q_proj(asking), attention.k_proj(normal), attention.v_proj(normal))
         )
-        if sizes is None and not merges:
-            mixed = functional.scaled_dot_product_attention(queries, keys, values)
-        else:
-            logits = queries @ keys.transpose(-1, -2) * (WIDTH // HEADS) ** -0.5
-            shares = (logits if sizes is None else logits + sizes.log().transpose(1, 2)[:, None]).softmax(dim=-1)
-            mixed = shares @ values
-        x = x + attention.out_proj(mixed.transpose(1, 2).reshape(-1, int(x.shape[1]), WIDTH))
-        if merges:
-            likeness = self.layer_norm2(x) * self.unsmoothed
-            x, sizes = merged(x, sizes, likeness, torch.ones(1, HEADS * int(x.shape[1])) @ shares.flatten(0, 2), merges)
-        return x + self.mlp(self.layer_norm2(x)), sizes
+        return x + self.mlp(self.layer_norm2(x))
 
 
 class _Pool(nn.Module):
@@ -109,7 +98,6 @@ class ImageTower(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("masks", None, persistent=False)
-        self.merges: Mapping[int, int] = {}  # tokens, by layer; for one photo at a time, and not with regions
         self.patch_embedding = nn.Conv2d(3, WIDTH, PATCH, PATCH)
         self.position_embedding = nn.Embedding((SIDE // PATCH) ** 2, WIDTH)
         self.layers = nn.ModuleList(_Layer() for _ in range(DEPTH))
@@ -117,10 +105,9 @@ class ImageTower(nn.Module):
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         x = self.patch_embedding(images).flatten(2).transpose(-1, -2) + self.position_embedding.weight
-        sizes = None
-        for number, layer in enumerate(self.layers):
-            x, sizes = layer(x, sizes, merges=self.merges.get(number, 0))
-        return self.head(self.post_layernorm(x), self.masks if sizes is None else sizes[..., 0].log())
+        for layer in self.layers:
+            x = layer(x)
+        return self.head(self.post_layernorm(x), self.masks)
 
     def pool_regions(self) -> None:
         self.masks = _region_masks()
@@ -138,7 +125,7 @@ class TextTower(nn.Module):
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         x = tokens + self.position_embedding.weight
         for layer in self.layers:
-            x, _ = layer(x, last_only=layer is self.layers[-1])
+            x = layer(x, layer is self.layers[-1])
         return self.head(self.final_layer_norm(x[:, 0]))
 
 
@@ -175,16 +162,14 @@ def prepare_for_int8(tower: ImageTower | TextTower, examples: torch.Tensor) -> N
         for norm in readers
     ]
     tower(examples)
-    excesses = {norm: (peak / peak.median()).clamp(min=1) ** _SMOOTHING for norm, peak in peaks.items()}
     for hook, (norm, linears) in zip(hooks, readers.items(), strict=True):
         hook.remove()
-        excess = excesses[norm]
+        excess = (peaks[norm] / peaks[norm].median()).clamp(min=1) ** _SMOOTHING
         norm.weight /= excess
         norm.bias /= excess
         for linear in linears:
             linear.weight *= excess
     for layer in tower.layers:
-        layer.unsmoothed = excesses[layer.layer_norm2]
         if isinstance(tower, ImageTower) and layer is tower.layers[0]:
             # Its input lies in a few channels. On a plain background, all patches get the same error, which adds up.
             layer.self_attn["out_proj"] = Refined(layer.self_attn["out_proj"])

@@ -8,7 +8,7 @@ from typing import Self, Unpack
 import numpy as np
 
 from embeddings.senses import ClassSpec
-from extractors.pipeline import Batch, Extractor
+from extractors.pipeline import Batch
 from zsl_app.api import examples as example_photos
 from zsl_app.api.collection import Collection
 from zsl_app.api.decisions import DEFAULT_TOP, OneLabel, Prediction, Scored, Tags
@@ -145,10 +145,8 @@ class Classifier:
         if tags and adapt:
             raise ZslError("--adapt takes each photo to be of one class, so it does not go with --tags. Leave one out.")
         labeller, kind = self.labeller, self._kind
-        if tags:  # photos are compared with the examples in every view
-            wanted: Extractor | None = kind.with_regions if labeller.example_count else kind.regions
-        else:
-            wanted = kind.all_views if labeller.evidence else None
+        # Photos are compared with the examples in every view.
+        wanted = kind.regions if tags else kind.all_views if labeller.evidence else None
         if isinstance(photos, Collection):
             batches = photos.batches(wanted or kind.all_views)
         elif wanted:

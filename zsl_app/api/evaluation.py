@@ -1,15 +1,19 @@
 """Training on a data set's seen classes, and counting what the model gets right on the rest."""
 
+import statistics
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Unpack
 
 import numpy as np
 
+from embeddings.senses import ClassSpec
 from extractors.pipeline import Batch
 from zsl_app.api import scores
 from zsl_app.api.features import Runtime
+from zsl_app.api.sources import Source
 from zsl_app.api.training import Attributes, Training
 from zsl_app.datasets.splits import Unseen
 from zsl_app.glap import methods, metrics
@@ -20,6 +24,8 @@ from zsl_app.models.model import Model
 from zsl_app.models.overlap import pretrained_on
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
+
+NAMES = "names read by SigLIP 2"
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,10 @@ class ClassResult:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Accuracies are top-1 in percent, among the unseen classes unless they are under `generalized`."""
+    """Accuracies are top-1 in percent, among the unseen classes unless they are under `generalized`.
+
+    After several runs they are means. The split, the settings and the classes' figures are then the first run's.
+    """
 
     per_class_accuracy: float
     per_image_accuracy: float
@@ -52,6 +61,8 @@ class Evaluation:
     most_confused: list[tuple[str, str, int]]  # true class, predicted class, photos
     confusion: list[list[int]]  # a row for each true class
     unreadable: list[str]
+    runs: dict[str, list[float]]  # each run's accuracies, by their names here
+    spread: dict[str, float] | None = None  # their standard deviations, after several runs
 
 
 def evaluate_model(
@@ -65,11 +76,38 @@ def evaluate_model(
     generalized: bool = False,
     method: str = Settings.method,
     settings: Choices | None = None,
+    names: bool = True,
+    repeats: int = 1,
     **runtime: Unpack[Runtime],
 ) -> Evaluation:
     """Train as `train_model` does, then test. `generalized` also holds out a fifth of each seen class's photos."""
-    training = Training(dataset, attributes, unseen, hold_out=True, generalized=generalized)
-    model = training.run(extractor, vectors, {"method": method, **(settings or {})}, runtime)
+    chosen = {"method": method, **(settings or {})}
+    first = Training(dataset, attributes, unseen, hold_out=True, generalized=generalized, seed=chosen.get("seed", 0))
+    source = cache(partial(Source.open, first.dataset, extractor, runtime))
+    found = [
+        _test(training, training.run(source, vectors, chosen, names=names), adapt=adapt, generalized=generalized)
+        for training in repeated(first, repeats)
+    ]
+    runs = {name: [it.runs[name][0] for it in found] for name in found[0].runs}
+    means = {name: statistics.mean(figures) for name, figures in runs.items()}
+    return replace(
+        found[0],
+        per_class_accuracy=means.pop("per_class_accuracy"),
+        per_image_accuracy=means.pop("per_image_accuracy"),
+        generalized=means or None,
+        unreadable=found[-1].unreadable,
+        runs=runs,
+        spread={name: statistics.stdev(figures) for name, figures in runs.items()} if repeats > 1 else None,
+    )
+
+
+def repeated(first: Training, repeats: int) -> Iterator[Training]:
+    if repeats < 1:
+        raise ZslError(f"The number of repeats must be at least 1, not {repeats}.")
+    return (first.with_seed(first.seed + number) for number in range(repeats))
+
+
+def _test(training: Training, model: Model, *, adapt: bool, generalized: bool) -> Evaluation:
     split, source = training.split, training.source
     truth, predicted, unseen_classes = count(training, model, split.unseen, adapt=adapt)
     size = len(split.unseen)
@@ -86,7 +124,8 @@ def evaluate_model(
         accuracies = [metrics.per_class_accuracy(true[rows], guess[rows]) for rows in (is_seen, ~is_seen)]
         both = {"seen": accuracies[0], "unseen": accuracies[1], "harmonic_mean": metrics.harmonic_mean(*accuracies)}
 
-    overlap = pretrained_on(split.unseen, source.features.extractor.networks if source.features else None)
+    networks = source.features.extractor.networks if source.features else None if training.dataset.is_xlsa17 else []
+    overlap = pretrained_on(split.unseen, networks)
     classes = [
         ClassResult(
             name,
@@ -97,14 +136,18 @@ def evaluate_model(
         )
         for place, (name, row) in enumerate(zip(split.unseen, confusion, strict=True))
     ]
+    per_class, per_image = metrics.per_class_accuracy(truth, predicted), float(100 * np.mean(truth == predicted))
+    figures = {"per_class_accuracy": per_class, "per_image_accuracy": per_image, **(both or {})}
     return Evaluation(
-        per_class_accuracy=metrics.per_class_accuracy(truth, predicted),
-        per_image_accuracy=float(100 * np.mean(truth == predicted)),
+        per_class_accuracy=per_class,
+        per_image_accuracy=per_image,
         generalized=both,
         dataset=training.dataset.name,
         split=split.name,
         extractor=model.extractor,
-        semantics=["attributes"] * bool(model.attributes) + list(filter(None, [model.vectors])),
+        semantics=["attributes"] * bool(model.attributes)
+        + list(filter(None, [model.vectors]))
+        + [NAMES] * bool(training.names),
         adapted=adapt or methods.find(model.settings.method).transductive,
         settings=model.settings.as_dict(),
         validation_accuracy=model.validation_accuracy,
@@ -115,6 +158,7 @@ def evaluate_model(
         most_confused=[(split.unseen[a], split.unseen[b], photos) for (a, b), photos in mistakes.most_common(10)],
         confusion=confusion.tolist(),
         unreadable=sorted(source.unreadable),
+        runs={name: [figure] for name, figure in figures.items()},
     )
 
 
@@ -131,7 +175,7 @@ def count(
     if methods.find(model.settings.method).transductive:
         batches = list(batches)
         unlabelled = np.concatenate([np.empty((0, sum(source.parts)), np.float32), *(it.features for it in batches)])
-    class_set = trained.class_set(model, classes, unlabelled)
+    class_set = trained.class_set(model, list(map(ClassSpec, classes)), training.names, unlabelled, training.seen)
     predicted = [logits.argmax(axis=1) for _, logits, _ in scores.score(batches, class_set, None, adapt=adapt)]
     if not labels:
         raise ZslError("The unseen classes have no readable photos to test on. Choose others with --unseen.")

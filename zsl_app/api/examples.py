@@ -28,6 +28,7 @@ NONE = -1  # the place of "none of these"
 
 _MOVED = " If it has moved, run `zsl cache` on its new folder."
 _SAME = 0.9999  # the cosine of a photo with itself, allowing for rounding
+_SAME_FRAME = 0.998  # or with itself through the network for regions, which rounds otherwise
 _AKIN = 0.8  # from here on, a photo that gets an example's label is no poor fit
 _ALIKE = 0.9  # from here on, as between the frames of a burst, an example's "none of these" or its tag is passed on
 
@@ -158,7 +159,7 @@ class Taught:
         cosines = self._cosines(features)
         likeness = np.interp(cosines, (2 * _ALIKE - _SAME, _SAME), (0, 1)).astype(np.float32)
         nearest = cosines.argmax(axis=1)  # a corrected photo has its own tags, and none from those like it
-        is_corrected = self.is_complete[nearest] & (cosines.max(axis=1) >= _SAME)
+        is_corrected = self.is_complete[nearest] & (cosines.max(axis=1) >= _SAME_FRAME)
         likeness[is_corrected] = np.arange(len(self.tags)) == nearest[is_corrected, None]
         chances = chances * (1 - likeness[:, self.is_complete].max(axis=1, initial=0, keepdims=True))
         for example, places in enumerate(self.tags):

@@ -1,18 +1,20 @@
 """The paper's experiments: Tables I to III and Figure 2."""
 
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from zsl_app.api.evaluation import count
+from zsl_app.api.evaluation import count, repeated
 from zsl_app.api.features import Runtime
 from zsl_app.api.sources import Source
 from zsl_app.api.training import Description, Training
-from zsl_app.glap.methods import METHODS
+from zsl_app.datasets.splits import Unseen
+from zsl_app.glap import methods
 from zsl_app.glap.metrics import per_class_accuracy
 from zsl_app.models.model import Model
 from zsl_common.files import StrPath
@@ -21,70 +23,108 @@ log = logging.getLogger("zsl")
 
 INSTANCES = (1, 2, 5, 10, 20, 50, 200)
 _DRAWS = 3
-# The columns of the paper's tables and the curves of its figure. Table III has every method, with the rivals first.
+ADAPTED = "posterior, adapted"
+# The columns of the paper's tables and the curves of its figure. Table III has every method: the inductive rivals,
+# ours, and then those that see the test photos.
 TABLE_I, TABLE_II, FIGURE = ("baseline", "glap1", "glap2", "posterior"), ("glap2", "glap3"), ("glap1", "glap2")
-_OURS: tuple[str, ...] = ("baseline", "glap1", "glap2", "glap3", "posterior")
-TABLE_III = (*(name for name in reversed(METHODS) if name not in _OURS), *_OURS)
+_OURS = ("baseline", "glap1", "glap2", "glap3", "posterior")
+
+Table = dict[tuple[str, str, str], dict[str, list[float]]]  # (data set, features, semantics) -> method -> each run's
+
+
+def is_transductive(column: str) -> bool:
+    return column == ADAPTED or methods.find(column).transductive
+
+
+def table_iii() -> list[str]:
+    return sorted([*(name for name in methods.METHODS if name not in _OURS), *_OURS, ADAPTED], key=is_transductive)
 
 
 @dataclass
 class Results:
     """Per-class top-1 in percent."""
 
-    # (data set, features, semantics) -> method -> accuracy
-    single: dict[tuple[str, str, str], dict[str, float]] = field(default_factory=dict)
-    concatenated: dict[tuple[str, str, str], dict[str, float]] = field(default_factory=dict)
-    # (data set, method) -> accuracy at each of INSTANCES, then in closed form
+    single: Table = field(default_factory=dict)
+    concatenated: Table = field(default_factory=dict)
+    # (data set, method) -> accuracy at each of INSTANCES, then in closed form; of the first run
     instances: dict[tuple[str, str], list[float]] = field(default_factory=dict)
     unreadable: set[str] = field(default_factory=set)
 
 
 def run_experiments(
-    datasets: Sequence[StrPath], extractor: str, vectors: Sequence[str], **runtime: Unpack[Runtime]
+    datasets: Sequence[StrPath],
+    extractor: str | None,
+    vectors: Sequence[str] | None,
+    *,
+    tables: Collection[str] = ("I", "II", "III"),
+    unseen: Unseen = None,
+    repeats: int = 1,
+    seed: int = 0,
+    **runtime: Unpack[Runtime],
 ) -> Results:
-    """Each part of `extractor` alone for Tables I and II, and all together for Table III."""
+    """Each part of `extractor` alone for Tables I and II and the figure, and all together for Table III."""
     results = Results()
-    prepared = [_prepare(path, vectors) for path in datasets]  # so that a bad one is refused before the long work
+    # Every data set is described first, so that a bad one is refused before the long work.
+    firsts = [Training(path, None, unseen, hold_out=True, seed=seed) for path in datasets]
+    prepared = [(training, _describe(training, vectors)) for training in firsts]
     while prepared:
-        training, descriptions = prepared.pop(0)
-        name = training.dataset.name
-        parts = extractor.split("+") if training.dataset.features is None else [None]
-        runs = [(part, results.single, _OURS) for part in parts]
-        runs.append((extractor if parts[0] else None, results.concatenated, TABLE_III))
-        for features, table, methods in runs:
-            checkpoints = {
-                part: file
-                for part, file in (runtime.get("checkpoints") or {}).items()
-                if part in str(features).split("+")
-            }
-            training.read(Source.open(training.dataset, features, runtime | {"checkpoints": checkpoints}))
-            for semantics, description in descriptions.items():
-                log.info("%s, %s, %s", name, features or "precomputed", semantics)
-                row = table[name, features or "precomputed", semantics] = {}
-                for method in methods:
-                    model = training.fit(description, {"method": method})
-                    row[method] = _accuracy(training, model)
-                    in_figure = table is results.single and features == parts[-1] and method in FIGURE
-                    if in_figure and (name, method) not in results.instances:
-                        results.instances[name, method] = [*_curve(training, model), row[method]]
-            results.unreadable |= training.source.unreadable
+        first, descriptions = prepared.pop(0)
+        whole = (extractor or "fc8+goog+res_fc") if first.dataset.features is None else None
+        parts = whole.split("+") if whole else [None]
+        runs = [(part, results.single, list(_OURS)) for part in parts if {"I", "II"} & set(tables)]
+        runs += [(whole, results.concatenated, table_iii())] * ("III" in tables)
+        for features, table, columns in runs:
+            given = runtime.get("checkpoints") or {}
+            checkpoints = {part: file for part, file in given.items() if part in str(features).split("+")}
+            source = Source.open(first.dataset, features, runtime | {"checkpoints": checkpoints})
+            for training in repeated(first, repeats):
+                training.read(source)
+                in_figure = table is results.single and features == parts[-1]
+                described = descriptions if training.split is first.split else _describe(training, vectors)
+                for semantics, description in described.items():
+                    key = first.dataset.name, source.extractor or "precomputed", semantics
+                    log.info("%s, %s, %s", *key)
+                    row = table.setdefault(key, defaultdict(list))
+                    _measure(training, description, columns, row, results if in_figure else None)
+            results.unreadable |= source.unreadable
     return results
 
 
-def _prepare(path: StrPath, vectors: Sequence[str]) -> tuple[Training, dict[str, Description]]:
-    training = Training(path, None, None, hold_out=True)
+def _describe(training: Training, vectors: Sequence[str] | None) -> dict[str, Description]:
+    """Classes that are only numbers have no word vectors, unless some are asked for."""
     training.table = training.dataset.attributes
+    if vectors is None:
+        vectors = [] if training.table and all(map(str.isdecimal, training.dataset.classes)) else ["glove"]
     descriptions = {"A": training.describe(None)} if training.table else {}
     for source in vectors:
         which = f" ({Path(source).name})" if len(vectors) > 1 else ""
         descriptions[f"W{which}"] = training.describe(source, attributes=False)
         if training.table:
             descriptions[f"A+W{which}"] = training.describe(source)
-    return training, descriptions
+    return descriptions
 
 
-def _accuracy(training: Training, model: Model) -> float:
-    return per_class_accuracy(*count(training, model, training.split.unseen)[:2])
+def _measure(
+    training: Training,
+    description: Description,
+    columns: list[str],
+    row: dict[str, list[float]],
+    figure: Results | None,
+) -> None:
+    for method in (column for column in columns if column != ADAPTED):
+        if methods.find(method).needs_attributes and description.vectors:
+            continue
+        is_adapted = method == "posterior" and ADAPTED in columns
+        model = training.fit(description, {"method": method}, calibrate=method == "posterior")
+        row[method].append(_accuracy(training, model))
+        if is_adapted:
+            row[ADAPTED].append(_accuracy(training, model, adapt=True))
+        if figure and method in FIGURE and (training.dataset.name, method) not in figure.instances:
+            figure.instances[training.dataset.name, method] = [*_curve(training, model), row[method][-1]]
+
+
+def _accuracy(training: Training, model: Model, *, adapt: bool = False) -> float:
+    return per_class_accuracy(*count(training, model, training.split.unseen, adapt=adapt)[:2])
 
 
 def _curve(training: Training, model: Model) -> list[float]:

@@ -44,7 +44,7 @@ class Features:
     """
 
     def __init__(self, extractor: str | None = None, *, fast: bool = False, **runtime: Unpack[Runtime]) -> None:
-        self._use(_options(runtime, fast=fast).open(extractor or DEFAULT, runtime.get("checkpoints") or {}), runtime)
+        self._use(options_for(runtime, fast=fast).open(extractor or DEFAULT, runtime.get("checkpoints") or {}), runtime)
 
     @classmethod
     def of(cls, extractor: Extractor, runtime: Runtime) -> "Features":
@@ -58,6 +58,16 @@ class Features:
         self.digests = [network.digest for network in extractor.networks]
         self.parts = [network.size for network in extractor.networks]
         self._cache, self._progress = runtime.get("cache", True), runtime.get("progress", False)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """What a model or an export records of it."""
+        return {
+            "extractor": self.extractor.name,
+            "digests": self.digests,
+            "parts": self.parts,
+            "checkpoints": self.extractor.checkpoints,
+        }
 
     def stream(self, photos: Photos, *, must_store: bool = False) -> Iterator[Batch]:
         """Batches in the order given, with folders searched. An unreadable photo has an error and no features."""
@@ -131,7 +141,7 @@ def open_model(model: Model | StrPath | None, runtime: Runtime, *, fast: bool = 
 
     Other backbones and word vectors are for the `fast` model, which builds classes from any ImageNet classifier.
     """
-    options = _options(runtime, fast=True, **asked)
+    options = options_for(runtime, fast=True, **asked)
     if model and fast:
         raise ZslError("--fast is a model of its own. Give either that or --model.")
     other_backbone = options.extractor and list(parse(options.extractor)) != [SIGLIP]
@@ -140,7 +150,7 @@ def open_model(model: Model | StrPath | None, runtime: Runtime, *, fast: bool = 
     return models.find(model.kind)(model, options)
 
 
-def _options(runtime: Runtime, *, fast: bool, **asked: Any) -> Options:
+def options_for(runtime: Runtime, *, fast: bool, **asked: Any) -> Options:
     if unknown := runtime.keys() - Runtime.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {quoted(unknown)}")
     return Options(

@@ -80,12 +80,12 @@ class Labeller:
             yield batch, scored
 
     def tagged(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, np.ndarray]]:
-        """From features that end in the regions', what the names alone give."""
+        """From the regions' features, what the names alone give."""
         self._tagger = tagger = self._tagger or self._kind.tagger(self._specs, self._more)
         for whole in batches:
             for batch in whole.split(max(1, _TAGGED_CELLS // max(len(self.classes), len(tagger.background.rows)))):
                 with scores.beside_engine(batch):
-                    chances = tagger(batch.features[:, -self._kind.regions.size :])
+                    chances = tagger(batch.features)
                 yield batch, chances
 
     def with_examples_tags(self, features: np.ndarray, chances: np.ndarray) -> Scored:

@@ -2,38 +2,48 @@
 
 import logging
 from collections.abc import Container, Iterator
+from typing import Any
 
 import numpy as np
 
 from embeddings.names import identity
 from extractors.pipeline import Batch
-from zsl_app.api.features import Features, Runtime
+from extractors.registry import DEFAULT, SIGLIP
+from zsl_app.api.features import Features, Runtime, options_for
 from zsl_app.datasets.readers import Dataset
-from zsl_app.glap.statistics import Gathered
+from zsl_app.glap.statistics import Gathered, Sample
 from zsl_app.models import trained
+from zsl_app.models.names import Names
 from zsl_common.errors import ZslError, quoted
 
 log = logging.getLogger("zsl")
 
+TRAINING_DEFAULT = f"{SIGLIP}+{DEFAULT}"  # the default model's own, so that training starts from it
 _ROWS = 2048  # features added to the statistics at a time; smaller batches spend their time on the scatter matrix
 
 
 class Source:
     """A data set's features, from its photos or as it ships them."""
 
-    def __init__(self, dataset: Dataset, features: Features | None) -> None:
+    def __init__(self, dataset: Dataset, features: Features | None, runtime: Runtime) -> None:
         self.dataset, self.features = dataset, features
-        self.parts = features.parts if features else [np.asarray(dataset.features).shape[1]]
+        size = 0 if dataset.features is None else dataset.features.shape[1]
+        unknown: dict[str, Any] = {"extractor": None, "digests": [], "parts": [size], "checkpoints": {}}
+        self.made_by = features.description if features else dataset.made_by or unknown
+        self.extractor, self.parts = self.made_by["extractor"], self.made_by["parts"]
+        self.names = Names.open(
+            self.extractor, self.parts, self.made_by["checkpoints"], options_for(runtime, fast=True)
+        )
         self.unreadable: set[str] = set()
         self.gathered: list[int] = []  # a hash of each photo that `gather` added
 
     @classmethod
     def open(cls, dataset: Dataset, extractor: str | None, runtime: Runtime) -> "Source":
         if dataset.features is None:
-            return cls(dataset, Features(extractor, fast=True, **runtime))
+            return cls(dataset, Features(extractor or TRAINING_DEFAULT, fast=True, **runtime), runtime)
         if extractor:
             raise ZslError(f"{dataset.name} holds precomputed features, not photos. Leave out --extractor.")
-        return cls(dataset, None)
+        return cls(dataset, None, runtime)
 
     def batches(self, mask: np.ndarray, kept: list[int]) -> Iterator[Batch]:
         """The chosen photos. `kept` gets the label of each feature row before its batch is yielded."""
@@ -59,15 +69,28 @@ class Source:
         place_of = {identity(name): place for place, name in enumerate(classes)}
         return np.array([place_of.get(identity(name), -1) for name in self.dataset.classes])
 
-    def gather(self, mask: np.ndarray, classes: list[str], gathered: Gathered, known: Container[int] = ()) -> None:
-        """Add the chosen photos as members of `classes`, without those whose hashes are `known`."""
+    def gather(
+        self,
+        mask: np.ndarray,
+        classes: list[str],
+        gathered: Gathered,
+        known: Container[int] = (),
+        raw: Sample | None = None,
+    ) -> None:
+        """Add the chosen photos as members of `classes`, without those whose hashes are `known`.
+
+        `raw` gets the same sample as `gathered`, but with the features as they come.
+        """
+        self.gathered = []
         places = self.places(classes)
         labels: list[int] = []
         held: list[np.ndarray] = []
 
         def flush() -> None:
             if labels:
-                trained.learn(gathered, np.concatenate(held), places[labels], self.parts)
+                trained.learn(gathered, features := np.concatenate(held), places[labels], self.parts)
+                if raw:
+                    raw.add(features, places[labels])
             labels.clear()
             held.clear()
 

@@ -1,9 +1,12 @@
 """A data set to a model."""
 
+import copy
 import logging
 import os
-from dataclasses import dataclass
-from typing import Unpack
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Self, Unpack
 
 import numpy as np
 
@@ -14,10 +17,11 @@ from zsl_app.api.features import Runtime
 from zsl_app.api.sources import Source
 from zsl_app.datasets import splits
 from zsl_app.datasets.readers import Dataset, read_dataset
-from zsl_app.glap import methods, semantics, tuning
+from zsl_app.glap import blending, calibration, methods, semantics, solving, tuning
+from zsl_app.glap.folds import MIN_CLASSES, Folds
 from zsl_app.glap.seen import Seen
 from zsl_app.glap.settings import Choices, Settings
-from zsl_app.glap.statistics import Gathered
+from zsl_app.glap.statistics import Gathered, Sample
 from zsl_app.models import trained
 from zsl_app.models.model import Model
 from zsl_common.errors import ZslError
@@ -39,7 +43,7 @@ class Description:
 
 
 class Training:
-    """A data set with its split. Its photos are read once, however many models are fitted."""
+    """A data set with its split. Its photos are read, and its folds built, once for any number of models."""
 
     def __init__(
         self,
@@ -49,25 +53,39 @@ class Training:
         *,
         hold_out: bool = False,
         generalized: bool = False,
+        seed: int = 0,
     ) -> None:
         self.dataset = read_dataset(dataset)
         self.table = attribute_table(self.dataset, attributes)
         described = self.table.classes if self.table else ()
-        self.split = splits.choose(
-            self.dataset, unseen, hold_out=hold_out, generalized=generalized, described=described
+        self._choose = partial(
+            splits.choose, self.dataset, unseen, hold_out=hold_out, generalized=generalized, described=described
         )
-        if len(self.split.seen) < 2:
+        self.seed = seed
+        self._use(self._choose(seed=seed))
+
+    def with_seed(self, seed: int) -> Self:
+        """For other folds, and for other unseen classes unless those are given."""
+        other = copy.copy(self)
+        other.seed = seed
+        if self.split.name == splits.SEEDED:
+            other._use(self._choose(seed=seed))
+        return other
+
+    def _use(self, split: splits.Split) -> None:
+        if len(split.seen) < 2:
             raise ZslError(
-                f"Training needs photos of two seen classes, and {dataset} has {len(self.split.seen)}. Add more."
+                f"Training needs photos of two seen classes, and {self.dataset.name} has {len(split.seen)}. Add more."
             )
         # A benchmark's classes without photos are never predicted, so they need no word vector.
-        self.unseen = self.split.unseen + ([] if self.dataset.published else self.split.others)
+        self.split, self.unseen = split, split.unseen + ([] if self.dataset.published else split.others)
 
-    def run(self, extractor: str | None, vectors: str | None, chosen: Choices, runtime: Runtime) -> Model:
+    def run(self, source: Callable[[], Source], vectors: str | None, chosen: Choices, *, names: bool) -> Model:
         """All the steps, with everything that can be refused checked before the photos are read."""
-        methods.settings_for(chosen)
+        if methods.find(method := methods.settings_for(chosen).method).needs_attributes and not self.table:
+            raise solving.needs_attributes(method)
         description = self.describe(vectors)
-        self.read(Source.open(self.dataset, extractor, runtime))
+        self.read(source(), names=names)
         return self.fit(description, chosen)
 
     def describe(self, vectors: str | None, *, attributes: bool = True) -> Description:
@@ -85,34 +103,46 @@ class Training:
             encoder.fingerprint if encoder else None,
         )
 
-    def read(self, source: Source) -> None:
-        self.source, gathered = source, Gathered.empty(len(self.split.seen), sum(source.parts))
-        source.gather(self.split.train, self.split.seen, gathered)
-        self._statistics, self._sample = gathered.statistics, gathered.sample.arrays()
+    def read(self, source: Source, *, names: bool = True) -> None:
+        classes = self.split.seen
+        self.source, gathered = source, Gathered.empty(len(classes), sum(source.parts))
+        self.names, raw = source.names if names else None, Sample(len(classes))
+        source.gather(self.split.train, classes, gathered, raw=raw if self.names else None)
+        self.seen = Seen(gathered.statistics, {}, gathered.sample.arrays())
+        self._folds, self._texts = Folds(self.seen, self.seed), {}
+        if self.names:
+            self._texts["texts"] = self.names.vectors(list(map(ClassSpec, classes + self.unseen)))
+            self._by_names = self.names.scores(list(map(ClassSpec, classes)))(raw.arrays()[0])
 
-    def fit(self, description: Description, chosen: Choices) -> Model:
+    def fit(self, description: Description, chosen: Choices, *, calibrate: bool = True) -> Model:
         """`chosen` are the settings that the caller fixes; the rest are tuned."""
-        seen = Seen(self._statistics, semantics.select(description.blocks, slice(len(self.split.seen))), self._sample)
-        settings, accuracy = tuning.tune(seen, methods.settings_for(chosen), chosen)
-        if accuracy is None:
+        description = replace(description, blocks={**description.blocks, **self._texts})
+        blocks, folds = semantics.select(description.blocks, slice(len(self.split.seen))), self._folds
+        settings, accuracy, blend = methods.settings_for({**chosen, "seed": self.seed}), None, None
+        is_blended = self.names and methods.find(settings.method).starts_from_names
+        if folds:
+            settings, accuracy = tuning.search(folds, blocks, settings, chosen)
+            if calibrate:
+                closeness = tuning.closeness(folds, blocks, settings)
+                settings = calibration.calibrated(settings, folds, closeness)
+                if is_blended:
+                    settings, blend, accuracy = blending.fit(settings, folds, closeness, self._by_names)
+        else:
             log.warning(
-                "With under %d seen classes, settings cannot be tuned and scores are not calibrated.",
-                tuning.MIN_CLASSES,
+                "With under %d seen classes, settings cannot be tuned and scores are not calibrated.", MIN_CLASSES
             )
-        features = self.source.features
+            blend = blending.untuned(settings, has_attributes="attributes" in blocks) if is_blended else None
         return Model(
             trained.NAME,
-            features.extractor.name if features else None,
-            settings,
-            self.split.unseen or self.split.seen + self.unseen,
-            digests=features.digests if features else [],
-            parts=self.source.parts,
-            checkpoints=features.extractor.checkpoints if features else {},
+            settings=settings,
+            targets=self.split.unseen or self.split.seen + self.unseen,
+            **self.source.made_by,
+            blend=asdict(blend) if blend else None,
             seen=self.split.seen,
             unseen=self.unseen,
             validation_accuracy=accuracy,
-            statistics=self._statistics,
-            sample=self._sample if methods.find(settings.method).needs_photos else None,
+            statistics=self.seen.statistics,
+            sample=self.seen.sample if methods.find(settings.method).needs_photos else None,
             photos=np.unique(np.array(self.source.gathered, np.uint64)),
             unreadable=sorted(self.source.unreadable),
             **vars(description),
@@ -138,10 +168,15 @@ def train_model(
     unseen: splits.Unseen = None,
     method: str = Settings.method,
     settings: Choices | None = None,
+    names: bool = True,
     **runtime: Unpack[Runtime],
 ) -> Model:
-    """Learn the seen classes of `dataset`. What `settings` does not fix is chosen by cross-validation."""
+    """Learn the seen classes of `dataset`. What `settings` does not fix is chosen by cross-validation.
+
+    Without `names`, SigLIP 2 does not read the class names even if its features are used.
+    """
     chosen = {"method": method, **(settings or {})}
     if methods.find(chosen["method"]).transductive:
         raise ZslError(f"{chosen['method']} learns from the test photos, so it makes no model. Use `zsl evaluate`.")
-    return Training(dataset, attributes, unseen).run(extractor, vectors, chosen, runtime)
+    training = Training(dataset, attributes, unseen, seed=chosen.get("seed", 0))
+    return training.run(partial(Source.open, training.dataset, extractor, runtime), vectors, chosen, names=names)

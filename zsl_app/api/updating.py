@@ -9,7 +9,7 @@ import numpy as np
 
 from embeddings.names import identity, union
 from embeddings.senses import ClassSpec
-from zsl_app.api.features import Features, Runtime, open_model
+from zsl_app.api.features import Features, Runtime, open_model, options_for
 from zsl_app.api.sources import Source
 from zsl_app.api.training import Attributes, attribute_table
 from zsl_app.classes import lists
@@ -48,7 +48,11 @@ def update_model(
 
     predicts_all = len(model.targets) == len(model.seen) + len(model.unseen)
     known = {identity(name) for name in (*model.seen, *model.unseen)}
-    grown = trained.with_classes(model, [named.get(name, ClassSpec(name)) for name in names], table, vectors)
+    specs, reader = (
+        [named.get(name, ClassSpec(name)) for name in names],
+        trained.names_of(model, options_for(runtime, fast=True)),
+    )
+    grown = trained.with_classes(model, specs, table, vectors, reader)
     everything = [*grown.seen, *grown.unseen]
     with_photos = {identity(name) for name in (*model.seen, *photographed)}
     seen = sorted((name for name in everything if identity(name) in with_photos), key=identity)
@@ -67,7 +71,7 @@ def update_model(
     if data:
         if data.features is not None:
             raise ZslError(f"{dataset} holds precomputed features, and an update takes photos. Train on it afresh.")
-        source = Source(data, Features.of(open_model(model, runtime).extractor, runtime))
+        source = Source(data, Features.of(open_model(model, runtime).extractor, runtime), runtime)
         if model.photos is None:
             log.warning("The model is from zsl 0.1.0 and has no record of its photos. Give it only new ones.")
         earlier = np.empty(0, np.uint64) if model.photos is None else model.photos

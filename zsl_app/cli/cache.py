@@ -88,7 +88,7 @@ def _compute(args: argparse.Namespace) -> int:
         if args.ray:
             counts["computed"] = source.compute_on_cluster(paths, args.ray)
         if args.export:
-            exports.export(args.export, counted(source))
+            exports.export(args.export, counted(source), source.description)
         else:
             deque(counted(source), maxlen=0)
     if not counts["read"] + counts["failed"]:

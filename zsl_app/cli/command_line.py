@@ -92,11 +92,10 @@ class Parser(argparse.ArgumentParser):
         group.add_argument(
             "--vectors", metavar="SOURCE", help="minilm, glove, skipgram, cbow or a file, for the class names"
         )
-        split = group.add_mutually_exclusive_group()
-        split.add_argument("--unseen", metavar="FILE", help="the classes to hold out, one a line")
-        split.add_argument(
-            "--split", choices=["standard", "proposed"], dest="unseen", help="a published split of AwA or CUB"
+        group.add_argument(
+            "--no-names", action="store_false", dest="names", help="do not let SigLIP 2 read the class names"
         )
+        self.add_split(group)
         group.add_argument("--method", choices=METHODS, help="default: posterior")
         group.add_argument("--reconstruction", choices=RECONSTRUCTIONS, help="default: kernel")
         group.add_argument(
@@ -106,7 +105,22 @@ class Parser(argparse.ArgumentParser):
             "--instances", type=positive, metavar="N", help="virtual instances a class; default: closed form"
         )
         group.add_argument("--sigma", type=float, help="spread of virtual instances; default: that of the seen classes")
-        group.add_argument("--seed", type=natural, help="for folds and sampling; default: 0")
+
+    def add_split(self, group: argparse._ArgumentGroup) -> None:
+        split = group.add_mutually_exclusive_group()
+        split.add_argument("--unseen", metavar="FILE", help="the classes to hold out, one a line")
+        split.add_argument(
+            "--split",
+            choices=["standard", "proposed", "random"],
+            dest="unseen",
+            help="a published split of AwA or CUB, or a quarter of the classes by --seed",
+        )
+        group.add_argument("--seed", type=natural, help="for folds, sampling and unpublished splits; default: 0")
+
+    def add_repeats(self) -> None:
+        self.add_argument(
+            "--repeats", type=positive, default=1, metavar="N", help="run with N seeds, for the mean and the spread"
+        )
 
 
 def natural(text: str) -> int:

@@ -1,9 +1,10 @@
 """Results as text for people: the closing summary, explanations, evaluations and the paper's tables."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from zsl_app.outputs import tables
 from zsl_app.outputs.terminal import table
 from zsl_common.safe_text import for_terminal
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from zsl_app.models.class_set import Explanation
 
 _CLASSES_SHOWN = 20
+_TRANSDUCTIVE = "* Transductive: it learns from the test photos, without their labels."
 
 
 class Tally:
@@ -57,20 +59,32 @@ def explanations(items: Iterable["Explanation"]) -> str:
     return "\n".join(map(for_terminal, lines))
 
 
-def evaluation(result: "Evaluation") -> str:
-    setup = [result.extractor or "precomputed features", " + ".join(result.semantics), result.settings["method"]]
+def evaluation(result: "Evaluation", form: str) -> str:
+    from zsl_app.api.experiments import is_transductive
+
+    method, runs = result.settings["method"], result.runs
+    setup = [result.extractor or "precomputed features", " + ".join(result.semantics), method]
+    if form != "table":
+        setup[-1] += "*" * result.adapted
+        header = ["data set", "split", "features", "semantics", "method", *(name.replace("_", " ") for name in runs)]
+        row: list[tables.Cell] = [result.dataset, result.split, *setup, *runs.values()]
+        return tables.as_text([tables.Results("Top-1 in percent", header, [row], _TRANSDUCTIVE * result.adapted)], form)
+    figures = {name: tables.mean_and_spread(it) for name, it in runs.items()}
     lines = [
         f"{result.dataset}: {result.seen_classes} seen and {len(result.classes)} unseen (split: {result.split})",
         "This measures a model trained on the seen classes. To measure `zsl predict`, add --truth to it.",
-        ", ".join(setup) + ", adapted to the test photos" * result.adapted,
+        ", ".join(setup)
+        + " (transductive)" * is_transductive(method)
+        + ", adapted to the test photos" * result.adapted,
         "",
-        f"Per-class top-1  {result.per_class_accuracy:.1f}",
-        f"Per-image top-1  {result.per_image_accuracy:.1f}",
+        f"Per-class top-1  {figures['per_class_accuracy']}",
+        f"Per-image top-1  {figures['per_image_accuracy']}",
     ]
-    if both := result.generalized:
-        lines.append(
-            "Generalized      seen {seen:.1f}, unseen {unseen:.1f}, harmonic mean {harmonic_mean:.1f}".format(**both)
-        )
+    if result.generalized:
+        lines.append("Generalized      seen {seen}, unseen {unseen}, harmonic mean {harmonic_mean}".format(**figures))
+    if result.spread:
+        count = len(runs["per_class_accuracy"])
+        lines.append(f"These are the mean and standard deviation of {count} runs. What follows is of the first.")
     if result.pretrained_classes:
         lines.append(f"The backbone was pretrained on {len(result.pretrained_classes)} of the unseen classes.")
     rows = [(it.name, it.photos, it.accuracy, f"{it.transferability:.2f}", it.pretrained) for it in result.classes]
@@ -83,21 +97,20 @@ def evaluation(result: "Evaluation") -> str:
     return "\n\n".join(parts)
 
 
-def experiments(results: "Results") -> str:
-    from zsl_app.api.experiments import INSTANCES, TABLE_I, TABLE_II, TABLE_III
+def experiments(results: "Results", wanted: Collection[str], form: str) -> str:
+    from zsl_app.api import experiments as paper
 
-    def methods(rows: dict[tuple[str, str, str], dict[str, float]], names: Sequence[str]) -> str:
-        return table(
-            ["data set", "features", "semantics", *names], [[*key, *map(row.get, names)] for key, row in rows.items()]
-        )
+    def methods(title: str, rows: paper.Table, names: Sequence[str]) -> tables.Results:
+        header = ["data set", "features", "semantics", *(name + "*" * paper.is_transductive(name) for name in names)]
+        cells = [[*key, *map(row.get, names)] for key, row in rows.items()]
+        return tables.Results(title, header, cells, _TRANSDUCTIVE * any(map(paper.is_transductive, names)))
 
-    curves = [[*key, *curve] for key, curve in results.instances.items()]
-    sections = {
-        "Table I: features, semantics and method": methods(results.single, TABLE_I),
-        "Table II: class means in place of seen photos": methods(results.single, TABLE_II),
-        "Table III: concatenated features": methods(results.concatenated, TABLE_III),
-        "Figure 2: virtual instances a class": table(
-            ["data set", "method", *map(str, INSTANCES), "closed form"], curves
-        ),
+    found = {
+        "I": methods("Table I: features, semantics and method", results.single, paper.TABLE_I),
+        "II": methods("Table II: class means in place of seen photos", results.single, paper.TABLE_II),
+        "III": methods("Table III: concatenated features", results.concatenated, paper.table_iii()),
     }
-    return "\n\n".join(f"### {title}\n\n{text}" for title, text in sections.items())
+    curves: list[list[tables.Cell]] = [[*key, *([it] for it in curve)] for key, curve in results.instances.items()]
+    header = ["data set", "method", *map(str, paper.INSTANCES), "closed form"]
+    figure = [tables.Results("Figure 2: virtual instances a class", header, curves)] if curves else []
+    return tables.as_text([it for name, it in found.items() if name in wanted] + figure, form)

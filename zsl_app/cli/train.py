@@ -20,7 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         "zsl train more_photos --update species.safetensors --attributes more.csv -o species.safetensors",
     )
     parser.add_argument(
-        "dataset", nargs="?", metavar="DATASET", help="a folder per class, or AwA, CUB or Stanford Dogs"
+        "dataset",
+        nargs="?",
+        metavar="DATASET",
+        help="a folder per class, AwA, CUB, Stanford Dogs, or features as .npz or .mat",
     )
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the model to write")
     parser.add_argument("--update", metavar="MODEL", help="add to this model; its old photos are not needed")
@@ -37,14 +40,14 @@ def run(args: argparse.Namespace) -> int:
     Model.claim(args.output, force=args.force, inputs=read)
     settings, runtime = command_line.settings(args), command_line.runtime(args)
     if args.update:
-        if settings or args.unseen or args.extractor:
+        if settings or args.unseen or args.extractor or not args.names:
             raise ZslError("An update keeps the model's extractor, split and settings. Leave those options out.")
         old = Model.load(args.update)
         model = update_model(
             old, args.dataset, classes=args.classes, attributes=args.attributes, vectors=args.vectors, **runtime
         )
     elif args.dataset and args.classes is None:
-        inputs = {name: getattr(args, name) for name in ("extractor", "attributes", "vectors", "unseen")}
+        inputs = {name: getattr(args, name) for name in ("extractor", "attributes", "vectors", "unseen", "names")}
         model = train_model(args.dataset, **inputs, settings=settings, **runtime)
     else:
         raise ZslError(

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from embeddings.attributes import AttributeTable
 from embeddings.names import check_distinct
 from extractors.folders import class_folders, subfolders
+from zsl_app.datasets import feature_files
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 from zsl_common.tables import read_rows
@@ -26,31 +28,64 @@ class Dataset:
     published: bool = True  # a benchmark, which always holds classes out, rather than a user's folder
     unseen: list[str] = field(default_factory=list)  # the split that it ships with
     seen_test: np.ndarray | None = None  # the photos of seen classes that this split keeps for testing
+    is_xlsa17: bool = False
+    made_by: dict[str, Any] | None = None  # for zsl's own export: the extractor, and its parts' digests and sizes
 
 
 def read_dataset(path: StrPath, least: int = 2) -> Dataset:
-    """A published data set, or else a folder per class with photos of at `least` this many."""
+    """A published data set, a file of features, or else a folder per class with photos of at `least` this many."""
     root = Path(path).expanduser()
+    if root.is_file() and root.name in {"res101.mat", "att_splits.mat"} and root.with_name("att_splits.mat").exists():
+        root = root.parent
+    if root.is_file() and root.suffix.lower() in feature_files.SUFFIXES:
+        return _from_file(root)
     if not root.is_dir():
-        raise ZslError(f"There is no folder {path}. Give a data set's folder, or one that holds a folder per class.")
+        raise ZslError(
+            f"There is no folder {path}. Give a data set's folder, a folder per class, or features as .npz or .mat."
+        )
     inside = subfolders(root)
     for folder in (root, *(inside if len(inside) == 1 else ())):  # archives unpack into a folder of their own
-        for reader in (_xlsa17, _cub, _awa, _dogs):
-            try:
-                if dataset := reader(folder):
-                    return dataset
-            except ZslError:
-                raise
-            except (OSError, ValueError, KeyError, IndexError) as error:
-                raise ZslError(
-                    f"The data set in {folder} is incomplete or damaged ({error}). Unpack it again."
-                ) from error
+        if dataset := _published(folder):
+            return dataset
     folders = class_folders(root)
     if sum(map(bool, folders.values())) < least:
         raise ZslError(
             f"{path} is not a data set that zsl knows, and has too few folders with photos. Make a folder per class."
         )
     return _from_folders(root, list(folders), folders, published=False)
+
+
+def _published(folder: Path) -> Dataset | None:
+    try:
+        return next(filter(None, (reader(folder) for reader in (_xlsa17, _cub, _awa, _dogs))), None)
+    except ZslError:
+        raise
+    except (OSError, ValueError, KeyError, IndexError) as error:
+        raise ZslError(f"The data set in {folder} is incomplete or damaged ({error}). Unpack it again.") from error
+
+
+def _from_file(path: Path) -> Dataset:
+    """Features of a published data set that is still there get its attributes and its split."""
+    file = feature_files.read_feature_file(path)
+    check_distinct(file.classes, str(path))
+    dataset = Dataset(path.stem, file.classes, file.labels, [], file.features, published=False, made_by=file.made_by)
+    if not all(map(str.isdecimal, file.classes)):
+        dataset.ids = {str(number).lstrip("0"): name for number, name in enumerate(file.classes, file.first)}
+    home = (
+        file.folder and file.folder.name.endswith("mages") and file.folder.is_dir() and _published(file.folder.parent)
+    )
+    if home and set(file.classes) <= set(home.classes):
+        dataset.attributes, dataset.ids, dataset.unseen, dataset.published = (
+            home.attributes,
+            home.ids,
+            home.unseen,
+            True,
+        )
+    if file.attributes is not None:
+        dataset.attributes = _table(file.classes, file.attributes.astype(float), None, path, missing=np.nan)
+    dataset.unseen = file.unseen or dataset.unseen
+    dataset.published |= bool(file.unseen)
+    return dataset
 
 
 def _from_folders(root: Path, classes: list[str], folders: dict[str, list[str]], *, published: bool = True) -> Dataset:
@@ -87,11 +122,14 @@ def _with_matrix(root: Path, images: str, matrix: Path, titles: list[Path]) -> D
     return dataset
 
 
-def _table(classes: list[str], values: np.ndarray, columns: list[str] | None, source: Path) -> AttributeTable:
+def _table(
+    classes: list[str], values: np.ndarray, columns: list[str] | None, source: Path, missing: float = -1
+) -> AttributeTable:
+    """AwA marks a `missing` value by -1."""
     columns = columns or [f"attribute {number}" for number in range(1, values.shape[1] + 1)]
     if values.shape != (len(classes), len(columns)):
         raise ValueError(f"{source.name} is {values.shape}, for {len(classes)} classes and {len(columns)} attributes")
-    return AttributeTable(classes, columns, np.where(values == -1, np.nan, values), str(source))  # AwA's "missing"
+    return AttributeTable(classes, columns, np.where(values == missing, np.nan, values), str(source))
 
 
 def _cub(root: Path) -> Dataset | None:
@@ -142,4 +180,6 @@ def _xlsa17(root: Path) -> Dataset | None:
     if np.isin(labels, labels[unseen_test]).sum() != len(unseen_test):
         raise ValueError("the rows of res101.mat are not in the order that att_splits.mat refers to")
     held = np.isin(np.arange(len(labels)), seen_test) if len(seen_test) else None
-    return Dataset(root.resolve().name, classes, labels, [], features, attributes, unseen=unseen, seen_test=held)
+    return Dataset(
+        root.resolve().name, classes, labels, [], features, attributes, unseen=unseen, seen_test=held, is_xlsa17=True
+    )

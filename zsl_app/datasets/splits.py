@@ -19,8 +19,9 @@ from zsl_common.tables import ID_HEADERS, NAME_HEADERS, header_key, read_table
 
 log = logging.getLogger("zsl")
 
-Unseen = StrPath | Sequence[str] | None  # "standard", "proposed", a file of class names, or the names
+Unseen = StrPath | Sequence[str] | None  # "standard", "proposed", "random", a file of class names, or the names
 
+SEEDED = "seeded quarter"
 _IS_UNSEEN = {
     "unseen": True,
     "test": True,
@@ -43,7 +44,13 @@ class Split:
 
 
 def choose(
-    dataset: Dataset, unseen: Unseen, *, hold_out: bool, generalized: bool = False, described: Sequence[str] = ()
+    dataset: Dataset,
+    unseen: Unseen,
+    *,
+    hold_out: bool,
+    generalized: bool = False,
+    described: Sequence[str] = (),
+    seed: int = 0,
 ) -> Split:
     """Split as asked; else as the data set is usually split; else, if it must `hold_out` classes, a seeded quarter.
 
@@ -53,7 +60,7 @@ def choose(
     known = {identity(name): name for name in (*described, *dataset.classes)}
     if empty := [name for name in known.values() if not counts.get(name)]:
         log.info("Classes without photos: %s.", ", ".join(empty))
-    name, held = _unseen(dataset, unseen, known, hold_out=hold_out or dataset.published)
+    name, held = _unseen(dataset, unseen, known, hold_out=hold_out or dataset.published, seed=seed)
     if dataset.published:  # a benchmark is scored among the classes that it has photos of
         held = [name for name in held if counts.get(name)]
     seen = sorted((name for name in dataset.classes if counts[name] and name not in held), key=identity)
@@ -66,11 +73,15 @@ def choose(
     return Split(name, seen, sorted(held, key=identity), [name for name in empty if name not in held], train)
 
 
-def _unseen(dataset: Dataset, unseen: Unseen, known: dict[str, str], *, hold_out: bool) -> tuple[str, list[str]]:
+def _unseen(
+    dataset: Dataset, unseen: Unseen, known: dict[str, str], *, hold_out: bool, seed: int
+) -> tuple[str, list[str]]:
     if unseen is None and not hold_out:
         return "none", []
     if unseen is None and dataset.unseen:
         return "the data set's own", _matched(dataset.unseen, dataset, known, "The data set's split")
+    if unseen == "random":
+        return _quarter(dataset, seed)
     if unseen is None or unseen in ("standard", "proposed"):
         kind = str(unseen or "standard")
         for benchmark, names in json.loads(Path(__file__).with_suffix(".json").read_bytes())[kind].items():
@@ -80,14 +91,17 @@ def _unseen(dataset: Dataset, unseen: Unseen, known: dict[str, str], *, hold_out
             raise ZslError(
                 f"Only AwA and CUB have a {kind} split. Leave it out, or list unseen classes with --unseen FILE."
             )
-        # By a hash of the name, which no library's update can change.
-        pool = [dataset.classes[label] for label in np.unique(dataset.labels)]
-        return "seeded quarter", sorted(pool, key=lambda name: xxhash.xxh3_64_intdigest(identity(name).encode()))[
-            : max(2, len(pool) // 4)
-        ]
+        return _quarter(dataset, seed)
     if isinstance(unseen, str | os.PathLike):
         return str(unseen), _matched(_read_unseen(unseen), dataset, known, str(unseen))
     return "given", _matched(unseen, dataset, known, "The list of unseen classes")
+
+
+def _quarter(dataset: Dataset, seed: int) -> tuple[str, list[str]]:
+    """By a hash of the name, which no library's update can change."""
+    pool = [dataset.classes[label] for label in np.unique(dataset.labels)]
+    pool.sort(key=lambda name: xxhash.xxh3_64_intdigest(identity(name).encode(), seed))
+    return SEEDED, pool[: max(2, len(pool) // 4)]
 
 
 def _read_unseen(path: StrPath) -> list[str]:

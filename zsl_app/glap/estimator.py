@@ -29,7 +29,7 @@ class GLaP(ClassifierMixin, BaseEstimator):
 
     `semantics` maps every class to its vector; an array has a row for each label 0, 1, ... The classes without samples
     are the unseen ones. Without any semantics, it is a plain classifier of the classes that it is fitted on.
-    `penalty`, `ridge`, `width` and `doubt` are chosen by cross-validation over the seen classes where they are None.
+    The settings from `penalty` to `power` are chosen by cross-validation over the seen classes where they are None.
     `generalized` predicts the seen classes too. See `Settings` for the rest.
 
     Fitted: `classes_` (the classes that are predicted), `seen_classes_`, `unseen_classes_`, `settings_`,
@@ -49,6 +49,8 @@ class GLaP(ClassifierMixin, BaseEstimator):
         ridge: float | None = None,
         width: float | None = None,
         doubt: float | None = None,
+        diagonal: float | None = None,
+        power: float | None = None,
         generalized: bool = False,
         random_state: int = 0,
     ) -> None:
@@ -62,6 +64,8 @@ class GLaP(ClassifierMixin, BaseEstimator):
         self.ridge = ridge
         self.width = width
         self.doubt = doubt
+        self.diagonal = diagonal
+        self.power = power
         self.generalized = generalized
         self.random_state = random_state
 
@@ -129,7 +133,7 @@ class GLaP(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
         features = self._features(X)
-        return (self._scorer or self._build(features))(features)[1]
+        return (self._scorer or self._build(features)).scores(features)
 
     def _learn(self, X: ArrayLike, y: ArrayLike, given: Semantics | None, *, reset: bool) -> None:
         features, names = validate_data(self, X, y, reset=reset, dtype=[np.float64, np.float32])
@@ -177,7 +181,7 @@ class GLaP(ClassifierMixin, BaseEstimator):
         first = 0 if self.generalized or not unseen else len(seen)
         self._listed = first + np.argsort(names[first:])
         self.classes_ = names[self._listed]
-        relations = solving.relate(self._seen, self._unseen, self.settings_)
+        relations = solving.pose(self._seen, self._unseen, self._listed, self.settings_, self._seen.means)
         self.weights_, self.transferability_ = relations.weights, relations.transferability
         self.means_ = self._seen.centre + relations.weights @ self._seen.means
         self._scorer = None if methods.find(self.settings_.method).transductive else self._build(None)

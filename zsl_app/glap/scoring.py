@@ -1,6 +1,6 @@
 """Features to scores. A scorer is arrays and numbers, so it can be stored and sent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -18,13 +18,14 @@ class Embedding:
 
     parts: Sequence[int] = ()  # sizes of the backbones' parts, to be centred and given equal length
     centre: np.ndarray | None = None
-    mapping: np.ndarray | None = None
+    mapping: np.ndarray | Callable[[np.ndarray], np.ndarray] | None = None
     cosine: bool = False  # points have length 1
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         points = balance(features, self.parts)
         points = points if self.centre is None else points - self.centre
-        points = points if self.mapping is None else points @ self.mapping
+        if self.mapping is not None:
+            points = self.mapping(points) if callable(self.mapping) else points @ self.mapping
         return unit(points) if self.cosine else points
 
 
@@ -88,7 +89,7 @@ class Scorer:
         return scores + self.mixture(features) if self.mixture else scores
 
     def fingerprint(self) -> str:
-        """Of all that a list of classes decides. A mixture's rows are a network's own, and are known by their biases."""
+        """Of all that a list of classes decides. A mixture's rows are a network's, and are known by their biases."""
         parts: list[Any] = [self.means, self.offsets, self.precision]
         if it := self.mixture:
             weights = it.weights

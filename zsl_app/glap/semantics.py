@@ -1,4 +1,4 @@
-"""Attributes and word vectors as one unit vector a class."""
+"""Attributes, word vectors and text vectors as one unit vector a class."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,9 +6,10 @@ import numpy as np
 
 from zsl_app.glap.algebra import unit
 from zsl_app.glap.reconstruction import ridge
+from zsl_app.glap.settings import Settings
 from zsl_common.errors import ZslError, quoted
 
-Blocks = Mapping[str, np.ndarray]  # "attributes", "words" or both, each (classes, size); NaN marks a missing value
+Blocks = Mapping[str, np.ndarray]  # any of "attributes", "words" and "texts", each (classes, size); NaN is missing
 
 
 def select(blocks: Blocks, rows: np.ndarray | slice) -> Blocks:
@@ -29,18 +30,27 @@ def check_transferable(seen: Blocks, unseen: Blocks, names: Sequence[object]) ->
         )
 
 
-def combine(seen: Blocks, unseen: Blocks, word_share: float) -> tuple[np.ndarray, np.ndarray]:
-    """K_s and K_t: each block standardised on the seen classes, then weighted."""
-    count = len(next(iter(seen.values())))
-    blocks = {name: _standardise(np.vstack([seen[name], unseen[name]], dtype=float), count) for name in sorted(seen)}
-    if len(blocks) == 2:
-        attributes, words = blocks["attributes"], blocks["words"]
+def shares(blocks: Blocks, settings: Settings) -> dict[str, float]:
+    """Each block's share of a class vector's squared length."""
+    words = settings.word_share if blocks.keys() >= {"attributes", "words"} else float("words" in blocks)
+    texts = settings.text_share * ("texts" in blocks)
+    found = {"attributes": (1 - words) * (1 - texts), "words": words * (1 - texts), "texts": texts}
+    return {name: share for name, share in found.items() if name in blocks}
+
+
+def combine(seen: Blocks, unseen: Blocks, settings: Settings) -> list[np.ndarray]:
+    """The parts of K_s above K_t: each block that has any weight, standardised on the seen classes."""
+    count, weights = len(next(iter(seen.values()))), shares(seen, settings)
+    blocks = {name: np.vstack([seen[name], unseen[name]], dtype=float) for name in weights}
+    if "attributes" in blocks and settings.power != 1:
+        blocks["attributes"] = np.sign(blocks["attributes"]) * abs(blocks["attributes"]) ** settings.power
+    blocks = {name: _standardise(block, count) for name, block in blocks.items()}
+    if "attributes" in blocks and len(blocks) > 1:
+        attributes, names = blocks["attributes"], blocks.get("words", blocks.get("texts"))
         # A class that is known by name alone borrows the attributes of the classes that its name is built from.
-        if len(rows := count + np.flatnonzero(np.isnan(unseen["attributes"]).all(axis=1))):
-            attributes[rows] = unit(ridge(words[:count], words[rows], 1.0) @ attributes[:count])
-        blocks = {"attributes": attributes * (1 - word_share) ** 0.5, "words": words * word_share**0.5}
-    vectors = np.hstack(list(blocks.values()))
-    return vectors[:count], vectors[count:]
+        if names is not None and len(rows := count + np.flatnonzero(np.isnan(unseen["attributes"]).all(axis=1))):
+            attributes[rows] = unit(ridge(names[:count], names[rows], 1.0) @ attributes[:count])
+    return [blocks[name] * share**0.5 for name, share in weights.items() if share]
 
 
 def _standardise(block: np.ndarray, seen: int) -> np.ndarray:

@@ -27,7 +27,10 @@ class Settings:
     width: float = 0.8  # of the kernel exp(width (cos - 1))
     ridge: float = 1.0  # on features, in units of their variance: the paper's gamma, and the posterior's shrinkage
     doubt: float = 0.3  # the weight of the reconstruction's own error in the posterior's covariance
+    diagonal: float = 0.0  # the share of that error's covariance that is taken along the means' own axes
+    power: float = 1.0  # of each attribute's value, which below 1 makes its mere presence count for more
     word_share: float = 0.5  # of word vectors against attributes, where there are both
+    text_share: float = 0.0  # of SigLIP 2's text vectors against those two, where it has them
     precision: float = 0.3  # turns scores into calibrated log-probabilities
     seen_offset: float = 0.0  # calibrated stacking: taken off the scores of seen classes
     fit_threshold: float = 0.0  # a photo that fits worse is "none of these"

@@ -1,13 +1,13 @@
 """Classes that are ready to score, whichever kind of model built them."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from zsl_app.glap.adaptation import Adaptation
+from zsl_app.glap.adaptation import Revision
+from zsl_app.glap.blending import Blended
 from zsl_app.glap.hierarchy import Hierarchy
-from zsl_app.glap.local_adaptation import LocalAdaptation
 from zsl_app.glap.rejection import Rejection
 from zsl_app.glap.scoring import Scorer
 from zsl_app.glap.views import Background, TwoViews
@@ -26,6 +26,13 @@ class Explanation:
     senses: Shares  # what the name was taken to mean
 
 
+class Learning(Protocol):
+    def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Revision: ...
+
+    def to_folder(self, points: np.ndarray, scores: np.ndarray) -> Any:
+        """A revision, which also has the `scores` of the photos that it was fitted on."""
+
+
 class Sources(Protocol):
     def of(self, place: int) -> tuple[float, Shares, Shares]:
         """A class's transferability, the seen classes that it was built from, and its senses."""
@@ -35,9 +42,9 @@ class Sources(Protocol):
 class ClassSet:
     labels: list[str]
     origins: list[str]
-    scorer: Scorer | TwoViews
+    scorer: Scorer | TwoViews | Blended
     rejection: Rejection
-    adaptation: Adaptation | LocalAdaptation
+    adaptation: Learning
     sources: Sources
     hierarchy: Hierarchy | None = None  # where classes are kinds of one another
     unknown: tuple[int, ...] = ()  # classes whose names were not understood, which only examples can teach

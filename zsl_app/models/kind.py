@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from embeddings.senses import ClassSpec
 from extractors.pipeline import Extractor, Quality
@@ -64,7 +63,7 @@ class Kind(ABC):
         """What `tagger` needs of a photo."""
         raise ZslError(_NO_TAGS)
 
-    @cached_property
+    @property
     def with_regions(self) -> Extractor:
         return self.options.open(f"{self.all_views.name}+{self.regions.name}", self.options.checkpoints)
 

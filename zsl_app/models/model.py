@@ -20,7 +20,7 @@ from zsl_common.files import WEIGHTS, StrPath
 DEFAULT_FILE = WEIGHTS / "default.safetensors"
 FAST_FILE = WEIGHTS / "fast.safetensors"
 CONSTANTS_FILE = WEIGHTS / "constants.json"
-FORMAT, FORMAT_VERSION = "zsl model", 2
+FORMAT, FORMAT_VERSION = "zsl model", 3
 _NOT_METADATA = ("statistics", "blocks", "sample", "photos", "unreadable")
 
 Constants = dict[str, dict[str, Any]]  # by group, then by name
@@ -50,6 +50,7 @@ class Model:
     seen: list[str] = field(default_factory=list)
     unseen: list[str] = field(default_factory=list)
     validation_accuracy: float | None = None
+    blend: dict[str, Any] | None = None  # if it starts from what the names give: the fields of a `Blend`
     statistics: Statistics | None = None
     blocks: Blocks = field(default_factory=dict)  # a row for each seen class, then each unseen one
     sample: tuple[np.ndarray, np.ndarray] | None = None  # for a method that learns from single photos

@@ -15,9 +15,9 @@ _LIKELY = 0.15  # the share from which a sense counts as one that the name may m
 def pretrained_on(names: Sequence[str], networks: Sequence[Network] | None) -> list[str | None]:
     """For each name "yes", "a kind of it" or None; "unknown" if the backbone's classes are not known.
 
-    No `networks` stands for xlsa17's features, which come from an ImageNet-1k ResNet.
+    None stands for xlsa17's features, which come from an ImageNet-1k ResNet.
     """
-    corpus = 0 if networks else Flag.IMAGENET_1K
+    corpus = Flag.IMAGENET_1K if networks is None else 0
     for network in networks or ():
         if len(network.wordnet_ids) > 1000 or re.search(r"in(12|21|22)k", network.backbone.model):
             corpus |= Flag.IMAGENET_22K
@@ -36,4 +36,5 @@ def pretrained_on(names: Sequence[str], networks: Sequence[Network] | None) -> l
         senses = [sense for sense, share in meaning.senses.items() if share > _LIKELY]
         if any(seen[lexicon.kinds(sense)].any() for sense in senses):
             answers[spec.name] = "yes" if seen[senses].any() else "a kind of it"
-    return [answers.get(name) for name in names]
+    is_public = not any(network.backbone.library == "siglip" for network in networks or ())
+    return [answers.get(name, None if is_public else "unknown") for name in names]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,12 +16,15 @@ from extractors.registry import parse
 from zsl_app.glap import methods, semantics, solving
 from zsl_app.glap.adaptation import Adaptation, Pull, Schedule
 from zsl_app.glap.algebra import balance
+from zsl_app.glap.blending import Blend, Blended
 from zsl_app.glap.rejection import Thresholds
+from zsl_app.glap.scoring import Scorer
 from zsl_app.glap.seen import Seen
 from zsl_app.glap.statistics import Gathered
 from zsl_app.models.class_set import SOURCES_SHOWN, ClassSet, Shares, origin
 from zsl_app.models.kind import Kind, Options
 from zsl_app.models.model import Model
+from zsl_app.models.names import Names
 from zsl_common.errors import ZslError, quoted
 
 log = logging.getLogger("zsl")
@@ -49,15 +53,15 @@ class Trained(Kind):
                 f"The model was trained with other weights for {model.extractor} than these. "
                 "Give the same ones with --checkpoint, or train it again."
             )
-        self._open_encoder = cache(open_encoder)
+        self._open_encoder, self._names = cache(open_encoder), names_of(model, options)
 
     def classes(self, specs: Sequence[ClassSpec] | None) -> ClassSet:
         model, options = self.model, self.options
         table = read_attributes(options.attributes) if options.attributes else None
         own = [*model.seen, *model.unseen] if options.generalized else model.targets
         specs = specs or [ClassSpec(name) for name in union(own, table.classes if table else [])]
-        grown = with_classes(model, specs, table, options.vectors, self._open_encoder)
-        return class_set(grown, [spec.name for spec in specs])
+        grown = with_classes(model, specs, table, options.vectors, self._names, self._open_encoder)
+        return class_set(grown, specs, self._names)
 
     def own_classes_and(self, more: Sequence[ClassSpec]) -> ClassSet:
         return self.classes([*map(ClassSpec, self.classes(None).labels), *more])
@@ -65,6 +69,8 @@ class Trained(Kind):
     def close(self) -> None:
         super().close()
         self._open_encoder.cache_clear()
+        if self._names:
+            self._names.close()
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,23 @@ class _Sources:
         return float(self.transferability[row]), sources, []
 
 
+@dataclass(frozen=True)
+class _AsPublished:
+    """The adaptation of a method that has no class means to move."""
+
+    method: str
+
+    def from_examples(self, points: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> NoReturn:
+        raise ZslError(f"{self.method} cannot learn from examples. Add them with `zsl train --update`.")
+
+    def to_folder(self, points: np.ndarray, scores: np.ndarray) -> NoReturn:
+        raise ZslError(f"{self.method} runs only as it was published. Leave out --adapt, or use the default method.")
+
+
+def names_of(model: Model, options: Options) -> Names | None:
+    return Names.open(model.extractor, model.parts, model.checkpoints, options) if "texts" in model.blocks else None
+
+
 def learn(gathered: Gathered, features: np.ndarray, labels: np.ndarray, parts: Sequence[int]) -> None:
     """Add photos, normalised as this kind's scorers normalise them."""
     gathered.add(balance(features, parts), labels)
@@ -92,6 +115,7 @@ def with_classes(
     classes: Sequence[ClassSpec],
     table: AttributeTable | None,
     vectors: str | None,
+    reader: Names | None,
     encoders: Callable[[str], Encoder] = open_encoder,
 ) -> Model:
     """The model with those of `classes` that it lacks as new unseen classes, and with the table's rows.
@@ -112,7 +136,9 @@ def with_classes(
         in_table = set(map(identity, table.classes if table else ()))
         if table and (rows := [row for row, name in enumerate(names) if identity(name) in in_table]):
             blocks["attributes"][rows] = table.rows([names[row] for row in rows], model.attributes)
-        if not model.vectors and (bare := [spec.name for spec in new if identity(spec.name) not in in_table]):
+        if not (model.vectors or reader) and (
+            bare := [spec.name for spec in new if identity(spec.name) not in in_table]
+        ):
             raise ZslError(
                 f"The model knows classes by attributes, and has none for {quoted(bare)}. Add rows with --attributes."
             )
@@ -125,16 +151,27 @@ def with_classes(
         model = replace(model, vectors=encoder.source)
         if new:
             blocks["words"] = np.vstack([blocks["words"], name_vectors(encoder, new)[0]])
+    if reader and new:
+        blocks["texts"] = np.vstack([blocks["texts"], reader.vectors(new)])
     return replace(model, unseen=names[len(model.seen) :], blocks=blocks)
 
 
-def class_set(model: Model, labels: Sequence[str], unlabelled: np.ndarray | None = None) -> ClassSet:
-    """`labels` are classes of the model, in any spelling. A transductive method needs the `unlabelled` features."""
+def class_set(
+    model: Model,
+    specs: Sequence[ClassSpec],
+    names: Names | None = None,
+    unlabelled: np.ndarray | None = None,
+    photos: Seen | None = None,
+) -> ClassSet:
+    """`specs` are classes of the model, in any spelling. A transductive method needs the `unlabelled` features.
+
+    `photos` are the model's seen classes, where work on them has been done already.
+    """
     assert model.statistics
-    count = len(model.seen)
+    count, labels = len(model.seen), [spec.name for spec in specs]
     place_of = {identity(name): place for place, name in enumerate([*model.seen, *model.unseen])}
     places = np.array([place_of[identity(label)] for label in labels])
-    seen = Seen(model.statistics, semantics.select(model.blocks, slice(count)), model.sample)
+    seen = (photos or Seen(model.statistics, {}, model.sample)).described(semantics.select(model.blocks, slice(count)))
     unseen = semantics.select(model.blocks, places[places >= count])
     semantics.check_transferable(seen.blocks, unseen, [labels[i] for i in np.flatnonzero(places >= count).tolist()])
     first: dict[bytes, str] = {}
@@ -146,13 +183,20 @@ def class_set(model: Model, labels: Sequence[str], unlabelled: np.ndarray | None
     settings = model.settings
     if unlabelled is None and methods.find(settings.method).transductive:
         raise ZslError(f"{settings.method} learns from the test photos, so only `zsl evaluate` can use it.")
-    scorer, relations = solving.build(seen, unseen, listed, settings, model.parts, unlabelled)
+    alone = replace(settings, seen_offset=0.0) if model.blend else settings
+    trained, relations = solving.build(seen, unseen, listed, alone, model.parts, unlabelled)
+    scorer: Scorer | Blended = trained
+    if model.blend and names:
+        is_seen = places < count
+        scorer = Blended(
+            trained, names.scores(specs), Blend(**model.blend), is_seen, solving.stacking(is_seen, settings)
+        )
     return ClassSet(
         list(labels),
         [origin(place < count) for place in places],
         scorer,
         Thresholds(model.statistics.means, model.parts, settings.fit_threshold, settings.min_familiarity),
-        adaptation(model, scorer.means),
+        adaptation(model, trained.means) if methods.find(settings.method).has_means else _AsPublished(settings.method),
         _Sources(model.seen, listed, relations.weights, relations.transferability),
     )
 

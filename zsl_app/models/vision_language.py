@@ -9,12 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
+from embeddings import wordings
 from embeddings.names import phrase
 from embeddings.senses import ClassSpec
 from embeddings.siglip_text import SIZE, SiglipText
 from embeddings.vocabulary import ANIMAL, BLANK, PERSON, load_vocabulary
 from extractors import registry
 from extractors.pipeline import Extractor
+from zsl_app.glap.algebra import unit
 from zsl_app.glap.hierarchy import Hierarchy
 from zsl_app.glap.local_adaptation import Local, LocalAdaptation
 from zsl_app.glap.rejection import BestRival
@@ -139,11 +141,19 @@ class VisionLanguage(Kind):
         if blank := [spec.name for spec in specs if not _says_something(spec)]:
             raise ZslError(f"There is no word in the class {quoted(blank)}. Name it, or add a description in brackets.")
 
+    def text_vectors(self, specs: Sequence[ClassSpec]) -> np.ndarray:
+        """One for each class, whatever else is listed."""
+        self.check(specs)
+        texts = [wordings.in_templates(spec.texts()[0][0]) for spec in specs]
+        return unit(
+            self._text.encode([text for group in texts for text in group]).reshape(len(specs), -1, SIZE).sum(axis=1)
+        )
+
     def close(self) -> None:
         super().close()
         self._both.close()
         self._text.close()
-        for name in {"_imagenet", "regions", "with_regions"} & vars(self).keys():
+        for name in {"_imagenet", "regions"} & vars(self).keys():
             getattr(self, name).close()
 
     def _read(self, specs: Sequence[ClassSpec], *, competing: bool = True) -> Language:

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from extractors.pipeline import Batch
+from zsl_app.datasets.feature_files import MADE_BY
 from zsl_common.destinations import claim
 from zsl_common.errors import ZslError
 from zsl_common.files import StrPath, atomic
@@ -32,7 +33,7 @@ def _is_export(path: Path) -> bool:
             return archive.namelist() == ["features.npy", "paths.npy"]
     from scipy.io import whosmat
 
-    return [name for name, _, _ in whosmat(path)] == ["features", "labels", "image_files", "class_names"]
+    return [name for name, _, _ in whosmat(path)][:4] == ["features", "labels", "image_files", "class_names"]
 
 
 def check_export_size(path: StrPath, count: Callable[[], int | None], size: int) -> None:
@@ -41,7 +42,7 @@ def check_export_size(path: StrPath, count: Callable[[], int | None], size: int)
         raise ZslError(f"{photos:,} photos of {size} features are over the 2 GiB limit of a .mat file. Export to .npz.")
 
 
-def export(path: StrPath, batches: Iterable[Batch]) -> None:
+def export(path: StrPath, batches: Iterable[Batch], made_by: dict[str, Any]) -> None:
     """Write a row for each readable photo. They wait on disk, since the header needs their number."""
     with (
         atomic(path) as draft,
@@ -60,14 +61,19 @@ def export(path: StrPath, batches: Iterable[Batch]) -> None:
         names.seek(0)
         groups = map(json.loads, names)
         if Path(path).suffix.lower() == ".npz":
-            _write_npz(draft, features, groups, (count, size), longest)
+            _write_npz(draft, features, groups, (count, size), longest, json.dumps(made_by))
         else:
             check_export_size(path, lambda: count, size)
-            _write_mat(draft, np.fromfile(features, "<f4").reshape(count, size), list(itertools.chain(*groups)))
+            _write_mat(
+                draft,
+                np.fromfile(features, "<f4").reshape(count, size),
+                list(itertools.chain(*groups)),
+                json.dumps(made_by),
+            )
 
 
 def _write_npz(
-    path: Path, features: IO[bytes], groups: Iterator[list[str]], shape: tuple[int, int], longest: int
+    path: Path, features: IO[bytes], groups: Iterator[list[str]], shape: tuple[int, int], longest: int, made_by: str
 ) -> None:
     def member(name: str, dtype: str, shape: tuple[int, ...]) -> Any:
         file = archive.open(f"{name}.npy", "w", force_zip64=True)
@@ -75,6 +81,7 @@ def _write_npz(
         return file
 
     with zipfile.ZipFile(path, "w") as archive:
+        archive.comment = made_by.encode()
         with member("features", "<f4", shape) as file:
             shutil.copyfileobj(features, file, 1 << 20)
         with member("paths", f"<U{longest}", shape[:1]) as file:
@@ -82,7 +89,7 @@ def _write_npz(
                 file.write(np.array(paths, f"<U{longest}").tobytes())
 
 
-def _write_mat(path: Path, features: np.ndarray, paths: list[str]) -> None:
+def _write_mat(path: Path, features: np.ndarray, paths: list[str], made_by: str) -> None:
     from scipy.io import savemat
 
     def cells(texts: Iterable[str]) -> np.ndarray:
@@ -96,5 +103,6 @@ def _write_mat(path: Path, features: np.ndarray, paths: list[str]) -> None:
             "labels": labels[:, None] + 1,
             "image_files": cells(paths),
             "class_names": cells(classes),
+            MADE_BY: made_by,
         },
     )

@@ -17,6 +17,13 @@ METHODS = {
     "glap3": "zsl_app.glap.methods.generative:GLAP3",
     "eszsl": "zsl_app.glap.methods.eszsl:ESZSL",
     "sje": "zsl_app.glap.methods.sje:SJE",
+    "hap": "zsl_app.glap.methods.hap:HAP",
+    "zslwua": "zsl_app.glap.methods.zslwua:ZSLWUA",
+    "amp": "zsl_app.glap.methods.amp:AMP",
+    "udica": "zsl_app.glap.methods.udica:UDICA",
+    "pst": "zsl_app.glap.methods.pst:PST",
+    "tmv": "zsl_app.glap.methods.tmv:TMV",
+    "uda": "zsl_app.glap.methods.uda:UDA",
 }
 
 

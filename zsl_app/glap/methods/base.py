@@ -1,15 +1,19 @@
 """What a method is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import xxhash
 
 from zsl_app.glap import paper
+from zsl_app.glap.instances import T
+from zsl_app.glap.reconstruction import transferability
 from zsl_app.glap.scoring import Embedding
 from zsl_app.glap.seen import NoiseShares, Seen
+from zsl_app.glap.semantics import Blocks
 from zsl_app.glap.settings import Settings
 
 Grids = Mapping[str, Sequence[float]]  # for each setting, the values to search; its default is one of them
@@ -27,12 +31,39 @@ class Problem:
     """Features are centred on the seen classes. `means`, `noise` and `unlabelled` share one basis."""
 
     seen: Seen
-    k_seen: np.ndarray  # (seen, semantic size), of length 1
-    k_unseen: np.ndarray
+    unseen: Blocks
+    listed: np.ndarray  # the classes to choose among, as places in `vectors`
+    vectors: np.ndarray  # (seen + unseen, semantic size), of length 1
+    spaces: list[slice]  # each block's columns there
     weights: np.ndarray  # (unseen, seen), from step 1
     means: np.ndarray  # of the seen classes
     noise: np.ndarray | None  # as `Method.noise` asked for it
     unlabelled: np.ndarray | None  # the test features, for a transductive method
+
+    @property
+    def k_seen(self) -> np.ndarray:
+        return self.vectors[: len(self.means)]
+
+    @property
+    def k_unseen(self) -> np.ndarray:
+        return self.vectors[len(self.means) :]
+
+    @property
+    def transferability(self) -> np.ndarray:
+        return transferability(self.k_unseen, self.weights @ self.k_seen)
+
+    @property
+    def test(self) -> np.ndarray:
+        assert self.unlabelled is not None
+        return self.unlabelled.astype(np.float32, copy=False)
+
+    def kept(self, name: str, make: Callable[[], T]) -> T:
+        """For work on the photos alone, the test photos among them. Only the last set of those is remembered."""
+        last: dict[str, Any] = self.seen.instances.kept(name, dict)
+        mark = xxhash.xxh3_128_digest(self.test.tobytes())
+        if last.get("mark") != mark:
+            last.update(found=make(), mark=mark)
+        return last["found"]
 
     @property
     def photos(self) -> tuple[np.ndarray, np.ndarray]:
@@ -42,12 +73,15 @@ class Problem:
 
 
 class Method(ABC):
-    """A way to compare photos with classes: a linear map from features to points, and a point for each class."""
+    """A way to compare photos with classes: a map from features to points, and a point for each class."""
 
     cosine = True  # points are compared by their cosine, not by their distance
     whitened = False  # it is always solved in the basis where its noise is the identity
     generates = False  # it has the paper's lambda, instances and sigma
     needs_photos = False  # it learns from single training photos, so a model has to keep them
+    needs_attributes = False  # and it uses no other block
+    has_means = True  # its points are in a space where examples and adaptation can move the classes
+    starts_from_names = False  # where SigLIP 2 can read them; see `blending`
     transductive = False  # it learns from the test features, without their labels
     own_settings: ClassVar[Mapping[str, float]] = {}  # those that `Settings` lacks, with their defaults
 
@@ -63,8 +97,8 @@ class Method(ABC):
         return None
 
     @abstractmethod
-    def solve(self, problem: Problem, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-        """The map (size, dimensions), and the points of the seen classes followed by the unseen ones."""
+    def solve(self, problem: Problem, settings: Settings) -> tuple[Any, np.ndarray]:
+        """The map, as (size, dimensions) or a function; and the points of the seen classes, then the unseen."""
 
-    def embedding(self, mapping: np.ndarray) -> Embedding:
+    def embedding(self, mapping: Any) -> Embedding:
         return paper.predict(mapping) if self.cosine else Embedding(mapping=mapping)

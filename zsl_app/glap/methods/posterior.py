@@ -10,10 +10,11 @@ from zsl_app.glap.settings import Settings
 
 
 class Posterior(Method):
-    cosine, whitened = False, True
+    cosine, whitened, starts_from_names = False, True, True
 
     def grids(self, settings: Settings) -> Grids:
-        return {**RIDGES, **reconstruction_grids(settings), "doubt": (0.0, 0.1, 0.3, 1.0, 3.0)}
+        own = {"doubt": (0.0, 0.1, 0.3, 1.0, 3.0), "diagonal": (0.0, 0.5), "power": (0.5, 0.75, 1.0)}
+        return {**RIDGES, **reconstruction_grids(settings), **own}
 
     def noise(self, seen: Seen, settings: Settings, *, any_unseen: bool) -> NoiseShares:
         return 1, settings.ridge * seen.statistics.variance()
@@ -36,7 +37,11 @@ def _discount(means: np.ndarray, semantics: np.ndarray, settings: Settings) -> n
         gram = cosines + settings.penalty * np.eye(len(cosines))
     inverse = np.linalg.inv(gram)
     errors = inverse @ means / np.diag(inverse)[:, None]  # leave-one-out residuals, in closed form
-    covariance = np.eye(means.shape[1]) + settings.doubt * errors.T @ errors / len(errors)
+    if settings.diagonal:  # few classes say little about how the errors go together
+        axes = np.linalg.svd(means, full_matrices=False).Vh
+        along = np.linalg.norm(errors @ axes.T, axis=0)[:, None] * axes
+        errors = np.vstack([errors * (1 - settings.diagonal) ** 0.5, along * settings.diagonal**0.5])
+    covariance = np.eye(means.shape[1]) + settings.doubt * errors.T @ errors / len(means)
     return np.linalg.inv(np.linalg.cholesky(covariance)).T
 
 
