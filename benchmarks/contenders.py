@@ -6,6 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+SAMPLES = Path(__file__).resolve().parent.parent / "samples"
 TORCH_MODELS = {"fc8": "vgg16.tv_in1k", "res_fc": "resnet50.a1_in1k"}
 SIGLIP = "google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 os.environ["USE_HUB_KERNELS"] = "0"
@@ -92,12 +93,26 @@ def photo_paths(args):
     return paths
 
 
+def best_batch(run, image):
+    def seconds(size):
+        batch = image.expand(size, -1, -1, -1).clone()
+        run(batch)
+        start = time.perf_counter()
+        for _ in range(16 // size):
+            run(batch)
+        return time.perf_counter() - start
+
+    return min((2, 4, 8, 16), key=seconds)
+
+
 def recipe(network, args):
     import torch
 
     paths, dtype = photo_paths(args), getattr(torch, args.dtype)
     with torch.inference_mode():
         run, transform = network(args, dtype)
+        if args.best_batch:
+            return best_batch(run, Photos(paths, transform)[0].to(dtype))
         start = time.perf_counter()
         workers = torch.get_num_threads() if len(paths) > args.batch else 0
         loader = torch.utils.data.DataLoader(Photos(paths, transform), args.batch, num_workers=workers)
@@ -127,6 +142,8 @@ def api(args):
         run = zsl_app.Features(args.extractor, fast=True, **options).extract
     else:
         run = partial(getattr(zsl_app, f"{args.job}_model"), extractor=args.extractor, **options)
+    if args.job != "evaluate" and args.photos.is_dir():  # zsl loads a network only once a photo needs it
+        run([path.read_bytes() for path in sorted(SAMPLES.glob("*.jpg"))])
     start = time.perf_counter()
     run(args.photos)
     return time.perf_counter() - start
@@ -147,5 +164,6 @@ if __name__ == "__main__":
     parser.add_argument("--checkpoint")
     parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32")
     parser.add_argument("--batch", type=int, default=32)
+    parser.add_argument("--best-batch", action="store_true", help="print that, and time nothing")
     arguments = parser.parse_args()
     print(contenders[arguments.contender](arguments))

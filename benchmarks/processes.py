@@ -9,7 +9,8 @@ _PARENT = """
 import os, subprocess, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+seconds, read = time.perf_counter() - start, open("/proc/self/io").read().split()[1] if sys.platform == "linux" else 0
+print(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), read)
 sys.exit(status != 0)
 """
 
@@ -17,6 +18,7 @@ sys.exit(status != 0)
 class Run(NamedTuple):
     seconds: float
     megabytes: float  # of the largest process, so a rival's loader workers are not counted
+    read: float  # bytes, without mapped files
     last_line: str
 
 

@@ -1,58 +1,19 @@
-"""How time and memory grow with the cache, the training set and the vectors:  python benchmarks/scale.py"""
+"""How time and memory grow with the training set and the vectors:  python benchmarks/scale.py"""
 
 import os
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from fixtures import SAMPLES
 from processes import timed
 
-from extractors.feature_cache import FeatureCache
-from zsl_app import Features
 from zsl_app.glap import tuning
 from zsl_app.glap.seen import Seen
 from zsl_app.glap.settings import Settings
 from zsl_app.glap.statistics import Sample, Statistics
 from zsl_app.outputs.terminal import table
-from zsl_common.files import file_digest
-
-
-def cached_runs(folder):
-    """Stand-in files whose entries are put straight into the cache: it is the cache that is measured."""
-    random, photos = np.random.default_rng(0), folder / "photos"
-    fast, real = Features(fast=True), Features()
-    samples = fast.extract(SAMPLES)[1]
-    timed("-m", "zsl_app", "predict", SAMPLES, "--fast", "--classes", "cat")
-    for thousand in range(100):
-        (photos / f"{thousand:03}").mkdir(parents=True)
-        paths = [photos / f"{thousand:03}" / f"{number}.jpg" for number in range(1000)]
-        for path in paths:
-            path.write_bytes(random.bytes(4000))
-        features = samples[random.integers(len(samples), size=1000)] + random.normal(0, 0.1, (1000, samples.shape[1]))
-        with closing(FeatureCache()) as store:
-            for source in (fast, real):
-                (key,) = source.extractor.keys("cpu")
-                store.put([(key, file_digest(path), row) for path, row in zip(paths, features, strict=True)])
-        if thousand + 1 in {10, 100}:
-            for name, command in {
-                "predict": (
-                    "predict",
-                    photos,
-                    "--fast",
-                    "--classes",
-                    "cat,dog,car,okapi",
-                    "--format",
-                    "csv",
-                    "--device",
-                    "cpu",
-                ),
-                "export": ("cache", photos, "--export", folder / "features.npz", "--device", "cpu"),
-            }.items():
-                yield f"{name} {thousand + 1},000 cached photos", timed("-m", "zsl_app", *command)
 
 
 def train(photos, size=3024, classes=40):
@@ -83,7 +44,7 @@ def vectors(folder, words=2_000_000, size=300):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["ZSL_CACHE_DIR"] = str(Path(scratch, "cache"))
-        runs = [*cached_runs(Path(scratch)), *vectors(Path(scratch))]
+        runs = list(vectors(Path(scratch)))
     rows = [[name, f"{run.seconds:.2f}", round(run.megabytes)] for name, run in runs]
     for photos in (37_000, 370_000):
         run = timed(__file__, photos)

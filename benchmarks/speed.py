@@ -1,19 +1,19 @@
-"""zsl beside its alternatives on the CPU:  python benchmarks/speed.py   (needs the `bench` extra; about 15 minutes)
+"""zsl beside its alternatives on the CPU:  python benchmarks/speed.py   (needs the `bench` extra; about 30 minutes)
 
-Every contender is a fresh process, they take turns, and each figure is a median. zsl's cache starts empty each time,
-so it pays for storing features too.
+Every contender is a fresh process, they take turns, and each figure is a median. zsl's cache starts without the photos
+each time, so it pays for storing features too.
 """
 
 import argparse
 import os
 import platform
 import shutil
-import statistics
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from fixtures import LARGE, SAMPLES, SMALL, make_photos, seeded_checkpoint
 from processes import timed
 
@@ -21,14 +21,25 @@ from embeddings.names import union
 from embeddings.wordnet import load_wordnet
 from extractors import feature_cache, registry
 from extractors.cpu import usable_cores
-from zsl_app import Model
+from zsl_app import Classifier, Model
 from zsl_app.models.model import FAST_FILE
 from zsl_app.outputs.terminal import table
 
 CONTENDERS = Path(__file__).with_name("contenders.py")
+# Few of the photos are of these, so four in five are in doubt and take the second view. With the second list, few are.
 TEN = ["okapi", "gerenuk", "giant panda", "car", "red kite", "bass", "dog", "food", "person", "paper lantern"]
-TITLES = {"recipe": "timm recipe", "tuned": "tuned recipe", "clip": "CLIP", "siglip": "SigLIP 2"}
-TORCH, LANGUAGE = ("recipe", "tuned"), ("clip", "siglip")
+FITTING = [*TEN[:5], "astronaut", "cat", "coffee", "coins", "rocket"]
+RIVALS = {  # the contender, and its arithmetic. Those in TUNED also get their best batch size.
+    "pipeline": ("pipeline", "float32"),
+    "plain recipe": ("siglip", "float32"),
+    "tuned recipe": ("siglip", "bfloat16"),
+    "CLIP": ("clip", "float32"),
+    "tuned CLIP": ("clip", "bfloat16"),
+    "tuned float32": ("backbone", "float32"),
+    "tuned bfloat16": ("backbone", "bfloat16"),
+}
+TUNED = ("tuned recipe", "tuned CLIP", "tuned float32", "tuned bfloat16")
+LANGUAGE, BACKBONE = ("plain recipe", "tuned recipe", "CLIP", "tuned CLIP"), TUNED[2:]
 
 
 @dataclass
@@ -37,98 +48,89 @@ class Work:
     job: str
     photos: Path
     options: tuple
-    rivals: tuple = (*TORCH, "clip")
-    cached: bool = False
-    headline: bool = False  # the others get half the rounds
+    rivals: tuple | str  # or the name of an earlier workload, whose rivals did the very same work
+    is_familiar: bool = False  # zsl has seen the names before
 
 
-def class_list(folder, count):
-    """Past the first ten, names from the vocabulary, and then phrases that WordNet lacks."""
+def class_list(folder, first, count=10):
+    """Past the first ones, names from ImageNet."""
     wordnet = load_wordnet()
-    names = [wordnet.label(sense) for sense in wordnet.from_ids(Model.load(FAST_FILE).targets)]
-    names = union(TEN, names[::13], names, [f"small {name}" for name in names])
-    (path := folder / f"{count}.txt").write_text("\n".join(names[:count]))
-    return "--classes-file", path, "--fast"
+    names = union(first, [wordnet.label(sense) for sense in wordnet.from_ids(Model.load(FAST_FILE).targets)][::13])
+    (path := folder / f"{first[-1]} {count}.txt").write_text("\n".join(names[:count]))
+    return "--classes-file", path
 
 
 def workloads(folder):
-    small, twenty = make_photos(folder / "small", 256, SMALL), make_photos(folder / "twenty", 20, SMALL)
-    large, labelled = make_photos(folder / "large", 48, LARGE, scenes=6), folder / "labelled"
-    for number, photo in enumerate(sorted(small.iterdir())[:128]):
-        (target := labelled / f"{number % 8:02}.{TEN[number % 8]}").mkdir(parents=True, exist_ok=True)
+    small, large = make_photos(folder / "small", 128, SMALL), make_photos(folder / "large", 32, LARGE, scenes=6)
+    for number, photo in enumerate(sorted(small.iterdir())[:64]):
+        (target := folder / "labelled" / f"{number % 8:02}.{TEN[number % 8]}").mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, target)
-    ten, goog = class_list(folder, 10), seeded_checkpoint(registry.BACKBONES["goog"], folder / "goog.pth")
+    labelled, one, heic = folder / "labelled", SAMPLES / "cat.jpg", make_photos(folder / "heic", 4, LARGE, "heic", 2)
+    ten, fitting = class_list(folder, TEN), class_list(folder, FITTING)
+    goog = "--extractor", "goog", "--checkpoint", seeded_checkpoint(registry.BACKBONES["goog"], folder / "goog.pth")
     return [
-        Work("default model, one photo", "predict", SAMPLES / "cat.jpg", ten[:2], LANGUAGE, headline=True),
-        Work("default model, 256 small JPEGs", "predict", small, ten[:2], LANGUAGE, headline=True),
-        Work("default model, 48 12 MP JPEGs", "predict", large, ten[:2], LANGUAGE, headline=True),
-        Work("default model, 256 small JPEGs, cached", "predict", small, ten[:2], (), cached=True),
-        Work("one photo", "predict", SAMPLES / "cat.jpg", ten, headline=True),
-        Work("20 photos", "predict", twenty, ten, headline=True),
-        Work("256 small JPEGs", "predict", small, ten, headline=True),
-        Work("48 12 MP JPEGs", "predict", large, ten, headline=True),
-        Work("64 small PNGs", "predict", make_photos(folder / "png", 64, SMALL, "png"), ten),
-        Work("8 12 MP HEICs", "predict", make_photos(folder / "heic", 8, LARGE, "heic", scenes=2), ten),
-        Work("256 small JPEGs, cached", "predict", small, ten, (), cached=True),
-        Work("20 photos, 1,000 classes", "predict", twenty, class_list(folder, 1000), ("clip",)),
-        Work("20 photos, 20,000 classes", "predict", twenty, class_list(folder, 20_000), ()),
-        Work("cache 128, res_fc", "cache", labelled, ("--extractor", "res_fc"), TORCH, headline=True),
-        Work("cache 128, goog", "cache", labelled, ("--extractor", "goog", "--checkpoint", goog), TORCH),
-        Work("cache 64, fc8", "cache", make_photos(folder / "some", 64, SMALL), ("--extractor", "fc8"), TORCH),
-        Work("train on 128, res_fc", "train", labelled, ("--extractor", "res_fc"), ("tuned",)),
-        Work("evaluate on 128, res_fc", "evaluate", labelled, ("--extractor", "res_fc"), ("tuned",)),
+        Work("one photo, new names", "predict", one, ten, ("pipeline",)),
+        Work("one photo, names seen before", "predict", one, ten, "one photo, new names", is_familiar=True),
+        Work("one photo, 1,000 new names", "predict", one, class_list(folder, TEN, 1000), ("plain recipe",)),
+        Work("128 small JPEGs, few in doubt", "predict", small, fitting, LANGUAGE),
+        Work("128 small JPEGs, most in doubt", "predict", small, ten, "128 small JPEGs, few in doubt"),
+        Work("32 12 MP JPEGs, few in doubt", "predict", large, fitting, LANGUAGE[1:3]),
+        Work("32 12 MP JPEGs, most in doubt", "predict", large, ten, "32 12 MP JPEGs, few in doubt"),
+        Work("4 12 MP HEICs", "predict", heic, fitting, ("tuned recipe",)),
+        Work("--fast, one photo", "predict", one, (*ten, "--fast"), ()),
+        Work("--fast, 128 small JPEGs", "predict", small, (*ten, "--fast"), BACKBONE[1:]),
+        Work("fc8, 64 photos", "cache", labelled, ("--extractor", "fc8"), BACKBONE),
+        Work("goog, 128 photos", "cache", small, goog, BACKBONE),
+        Work("res_fc, 128 photos", "cache", small, ("--extractor", "res_fc"), BACKBONE),
+        Work("evaluate with res_fc, 64 photos", "evaluate", labelled, ("--extractor", "res_fc"), BACKBONE[:1]),
     ]
 
 
-def measure(work, rounds, folder, batches):
-    """For each contender, the medians of whole-process seconds, seconds once loaded, and peak megabytes."""
+def commands_for(work, batches):
     arguments = (work.job, work.photos, *work.options)
-    output = ("-o", folder / "model.safetensors") if work.job == "train" else ()
-    commands = {name: (CONTENDERS, name, *arguments) for name in (*work.rivals, "api")}
-    commands["command"] = ("-m", "zsl_app", *arguments, *output, "--device", "cpu")
-    timed(
-        "-m",
-        "zsl_app",
-        "predict",
-        SAMPLES / "cat.jpg",
-        *(work.options if work.job != "predict" else ("--classes", "cat")),
-    )  # first-run builds
-    if work.cached:
-        timed(*commands["command"])
-    if "tuned" in commands:
-        model = work.options[1] if work.job != "predict" else None
-        if model not in batches:
-            probe = (CONTENDERS, "tuned", "predict", folder / "some", *work.options, "--batch")
-            batches[model] = min((1, 4, 16), key=lambda batch: float(timed(*probe, batch).last_line))
-        commands["tuned"] += ("--batch", batches[model])
+    commands = {}
+    for name in () if isinstance(work.rivals, str) else work.rivals:
+        contender, dtype = RIVALS[name]
+        commands[name] = (CONTENDERS, contender, *arguments, "--dtype", dtype)
+        if name in TUNED:
+            if (key := (name, work.options[1] if work.job != "predict" else "")) not in batches:
+                batches[key] = timed(*commands[name], "--best-batch").last_line
+            commands[name] += ("--batch", batches[key])
+    return commands | {
+        "api": (CONTENDERS, "api", *arguments),
+        "command": ("-m", "zsl_app", *arguments, "--device", "cpu"),
+    }
+
+
+def measure(work, rounds, batches):
+    """For each contender, the medians of whole-process seconds, seconds once loaded, and peak megabytes."""
+    commands = commands_for(work, batches)
+    if work.job != "predict":  # its first-run build
+        timed("-m", "zsl_app", "cache", SAMPLES / "cat.jpg", *work.options)
     runs = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
-            if not work.cached:
-                feature_cache.clear()
+            feature_cache.clear()
+            if work.is_familiar:
+                Classifier(work.options[1].read_text()).close()
             run = timed(*command)
             runs[name].append((run.seconds, run.seconds if name == "command" else float(run.last_line), run.megabytes))
-    return {name: [statistics.median(figures) for figures in zip(*rows, strict=True)] for name, rows in runs.items()}
+    return {name: np.median(rows, axis=0).tolist() for name, rows in runs.items()}
 
 
 def report(results):
-    rivals = [who for who in TITLES if any(who in medians for medians in results.values())]
-
-    def row(name, medians, figure, ours, show):
-        cells = [show(medians[who][figure]) if who in medians else None for who in (*rivals, *ours)]
-        ratios = [
-            f"{medians[who][figure] / medians[ours[0]][figure]:.1f}" if who in medians else None for who in rivals
-        ]
-        return [name, *cells, " / ".join(ratio or "-" for ratio in ratios)]
-
-    titles = [TITLES[who] for who in rivals]
-    for title, figure, ours, show in [
-        ("Whole process, s", 0, ("command", "api"), "{:.2f}".format),
-        ("Once loaded, s", 1, ("api",), "{:.2f}".format),
-        ("Peak memory, MB", 2, ("command",), round),
-    ]:
-        rows = [row(name, medians, figure, ours, show) for name, medians in results.items()]
-        print(table([title, *titles, *(f"zsl {name}" for name in ours), "theirs over ours"], rows), end="\n\n")
+    rows = []
+    for name, it in results.items():
+        ours = [f"{it['command'][0]:.2f}", f"{it['api'][0]:.2f}", f"{it['api'][1]:.2f}", round(it["command"][2])]
+        rows.append([name, *ours])
+    print(table(["zsl", "command, s", "API, s", "once loaded, s", "peak MB"], rows), end="\n\n")
+    rows = [
+        [name, who, whole, loaded, round(megabytes), f"{whole / it['command'][0]:.2f}", f"{loaded / it['api'][1]:.2f}"]
+        for name, it in results.items()
+        for who, (whole, loaded, megabytes) in it.items()
+        if who in RIVALS
+    ]
+    print(table(["work", "rival", "whole, s", "once loaded, s", "peak MB", "over zsl: whole", "once loaded"], rows))
 
 
 def main():
@@ -140,12 +142,11 @@ def main():
         folder, results, batches = Path(scratch), {}, {}
         os.environ["ZSL_CACHE_DIR"] = str(folder / "cache")
         works = workloads(folder)
-        first = timed("-m", "zsl_app", "predict", SAMPLES / "cat.jpg")
+        first = timed("-m", "zsl_app", "predict", SAMPLES, *works[0].options)
         for work in works:
             if args.only in work.name:
-                results[work.name] = measure(
-                    work, args.rounds if work.headline else max(1, args.rounds // 2), folder, batches
-                )
+                shared = results.get(work.rivals, {}) if isinstance(work.rivals, str) else {}
+                results[work.name] = shared | measure(work, args.rounds, batches)
                 print(work.name, results[work.name], file=sys.stderr)
     print(f"{platform.machine()}, {usable_cores()} cores. Tuned batch sizes: {batches}.")
     print(f"First run: {first.seconds:.1f} s. --help: {timed('-m', 'zsl_app', '--help').seconds:.2f} s.\n")

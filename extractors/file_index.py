@@ -5,11 +5,12 @@ change back, so an edit that keeps the size and the modification time still show
 under a hash of all that.
 """
 
+import itertools
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from extractors.feature_cache import DERIVED, FeatureCache, Store
 from zsl_common.files import StrPath, file_system
 
 _KEY = f"{DERIVED} file index 1"
+_COMMITTED = 256  # files between two commits
 _WITHOUT_CHANGE_TIME = ("vfat", "exfat", "msdos", "fuse", "macfuse", "davfs", "webdav", "afp", "udf", "vboxsf", "9p")
 # A second edit within one tick of the file system's clock would leave the times as they are.
 _TICK, _COARSE_TICK, _SECOND = 50_000_000, 2_000_000_000, 1_000_000_000  # nanoseconds
@@ -31,14 +33,14 @@ class Hashes(NamedTuple):
 
 
 class FileIndex:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store | None) -> None:
         self._store = store
         self._new: list[tuple[str, bytes, np.ndarray]] = []
         self._is_reliable: dict[int, bool] = {}  # by device
 
     def __call__(self, path: StrPath) -> Hashes:
         now, status = time.time_ns(), photos.check_file(path)
-        if not self._has_change_times(path, status.st_dev):
+        if not (self._store and self._has_change_times(path, status.st_dev)):
             return Hashes(*identity.of_file(path))
         state = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
         mark = xxhash.xxh3_128_digest(os.fsencode(state + os.path.abspath(path)))  # noqa: PTH100
@@ -62,13 +64,27 @@ class FileIndex:
         return self._is_reliable[device]
 
 
-def hashes_of(paths: Iterable[StrPath]) -> Iterator[Hashes | None]:
+@contextmanager
+def hashing(*, cache: bool = True) -> Iterator[Callable[[StrPath], Hashes]]:
+    """For work outside the pipeline. The function raises as reading a photo does."""
+    with closing(FeatureCache()) if cache else nullcontext() as store:
+        index, calls = FileIndex(store), itertools.count(1)
+
+        def hashes(path: StrPath) -> Hashes:
+            if store and not next(calls) % _COMMITTED:
+                store.put(index.take_new())
+            return index(path)
+
+        yield hashes
+        if store:
+            store.put(index.take_new())
+
+
+def hashes_of(paths: Iterable[StrPath], *, cache: bool = True) -> Iterator[Hashes | None]:
     """None for a file that cannot be read."""
-    with closing(FeatureCache()) as store:
-        index = FileIndex(store)
+    with hashing(cache=cache) as hashes:
         for path in paths:
             try:
-                yield index(path)
+                yield hashes(path)
             except (photos.UnreadableError, OSError):
                 yield None
-        store.put(index.take_new())

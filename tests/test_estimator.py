@@ -28,7 +28,7 @@ def test_scikit_learns_checks(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_it_pickles(method):
-    model = GLaP(method, **FIXED).fit(X, Y, VECTORS)
+    model = GLaP(method, **FIXED).fit(X[:90:3], Y[:90:3], VECTORS[:6])
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(TEST), model.predict_proba(TEST))
 
 

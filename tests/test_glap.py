@@ -8,13 +8,12 @@ from worlds import FIXED, SEEN, UNSEEN, world
 from zsl_app import GLaP, Model, ZslError
 from zsl_app.glap import adaptation, methods, paper, reconstruction, semantics, solving, tuning
 from zsl_app.glap.algebra import unit
-from zsl_app.glap.methods.base import Problem
 from zsl_app.glap.seen import Seen
 from zsl_app.glap.settings import Settings
 from zsl_app.glap.statistics import Statistics
 from zsl_app.models import trained
 
-METHODS = list(methods.METHODS)
+METHODS = [name for name in methods.METHODS if methods.find(name).has_means]  # the rest are in test_comparators.py
 pytestmark = pytest.mark.parametrize("seed", range(3))
 
 
@@ -50,7 +49,8 @@ def test_sampled_models_approach_the_closed_form(seed, method):
 def test_step_4_is_a_ridge_regression_on_instances(seed):
     x, y, vectors, test, *_ = world(seed)
     model = GLaP("baseline", **FIXED).fit(x, y, vectors)
-    k_seen, k_unseen = semantics.combine({"attributes": vectors[:SEEN]}, {"attributes": vectors[SEEN:]}, 0)
+    (combined,) = semantics.combine({"attributes": vectors[:SEEN]}, {"attributes": vectors[SEEN:]}, Settings())
+    k_seen, k_unseen = np.split(combined, [SEEN])
     centred, gamma = x - x.mean(axis=0), np.mean([x[y == label].var(axis=0) for label in range(SEEN)])
     mapping = np.linalg.solve(centred.T @ centred / len(x) + gamma * np.eye(40), centred.T @ k_seen[y] / len(x))
     expected = unit((test - x.mean(axis=0)) @ mapping) @ k_unseen.T
@@ -110,9 +110,9 @@ def test_tuning_in_the_span_of_the_means_ranks_as_the_full_model(seed, method):
     statistics.add(x, y)
     seen = Seen(statistics, {"attributes": vectors[:SEEN]})
     full, _ = solving.build(seen, unseen, np.arange(SEEN + UNSEEN), settings, [])
-    solver, relations = methods.find(method), solving.relate(seen, unseen, settings)
+    solver = methods.find(method)
     whitening = seen.whitening(solver.noise(seen, settings, any_unseen=True), reduced=True)
-    problem = Problem(seen, **vars(relations), means=seen.means @ whitening, noise=np.eye(SEEN), unlabelled=None)
+    problem = solving.pose(seen, unseen, np.arange(SEEN + UNSEEN), settings, seen.means @ whitening, np.eye(SEEN))
     mapping, points = solver.solve(problem, settings)
     reduced = solver.embedding(mapping)((test - seen.centre) @ whitening) @ points.T - (points**2).sum(axis=1) / 2
     np.testing.assert_allclose(settings.precision * reduced, full(test)[1], atol=1e-3)

@@ -125,7 +125,7 @@ def test_a_transductive_method_is_given_the_test_features(zoo, monkeypatch):
     monkeypatch.setitem(methods.METHODS, "watching", "test_seams:WATCHING")
     x, y, vectors, test, *_ = world(0)
     model = GLaP("watching").fit(x, y, vectors)
-    assert {len(features) for features in GIVEN} == {len(x) // 5}
+    assert min(map(len, GIVEN)) == len(x) // 5  # a fold's own unseen photos
     model.predict(test)
     np.testing.assert_allclose(GIVEN[-1], test - x.mean(axis=0))
     assert evaluate_model(zoo, extractor=SMALL, method="watching", unseen=["cat", "rocket"]).adapted

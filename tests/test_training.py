@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 from collections import Counter
@@ -7,11 +8,12 @@ import numpy as np
 import pytest
 import scipy.io
 from conftest import CAT, NAMES, ROOT, SMALL, predict, refusal, views, weights, zsl
-from worlds import FIXED
+from worlds import FIXED, world
 
 from zsl_app import Classifier, Model, ZslError, evaluate_model, train_model, update_model
 from zsl_app.datasets import splits
 from zsl_app.datasets.readers import Dataset, read_dataset
+from zsl_app.glap.methods import METHODS
 from zsl_common import tensors
 
 CLASSES = [f"{name}{ending}" for ending in ("", " negative") for name in NAMES]
@@ -37,7 +39,10 @@ def zoo():
     return "zoo", "--extractor", SMALL, "--attributes", sheet("sheet.csv", CLASSES[::-1]), "--unseen", "unseen.txt"
 
 
-@pytest.mark.parametrize("options", [[], ["--vectors", "minilm", "--method", "glap2"], ["--method", "sje"]])
+@pytest.mark.parametrize(
+    "options",
+    [[], ["--vectors", "minilm", "--method", "glap2"], ["--method", "sje"], ["--method", "hap"], ["--method", "amp"]],
+)
 def test_predict_gives_the_labels_that_evaluate_counted(zoo, tmp_path, options):
     result = json.loads(zsl("evaluate", *zoo, *options, "--format", "json").stdout)
     zsl("train", *zoo, *options, "-o", "model.safetensors")
@@ -131,8 +136,9 @@ def test_damaged_and_mismatched_models_are_refused(zoo):
         assert message in refusal("predict", CAT, "--model", *arguments)
 
 
-def test_a_format_1_model_opens():
-    (result,) = Classifier(model=ROOT / "tests/data/model-v1.safetensors").predict(CAT)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_an_earlier_format_opens(version):
+    (result,) = Classifier(model=ROOT / f"tests/data/model-v{version}.safetensors").predict(CAT)
     assert result.label == "cat"
 
 
@@ -204,3 +210,94 @@ def test_built_in_and_seeded_splits():
     assert unseen(dogs, None) == unseen(dogs[::-1], None)
     with pytest.raises(ZslError, match="'typo'"):
         unseen(dogs, ["breed 1", "typo"])
+
+
+@pytest.mark.parametrize("ending", ["npz", "mat"])
+def test_our_own_export_trains_as_its_photos_do(zoo, ending):
+    zsl("cache", "zoo", "--extractor", SMALL, "--export", f"zoo.{ending}")
+    options = {"attributes": "sheet.csv", "unseen": "unseen.txt"}
+    direct, exported = evaluate_model("zoo", extractor=SMALL, **options), evaluate_model(f"zoo.{ending}", **options)
+    assert (exported.confusion, exported.extractor) == (direct.confusion, SMALL)
+    assert exported.settings["precision"] == pytest.approx(direct.settings["precision"], rel=1e-3)
+    assert Classifier(model=train_model(f"zoo.{ending}")).predict(CAT)[0].label == "cat"
+
+
+@pytest.fixture
+def arrays():
+    x, y, vectors, test, truth, _ = world(0, noise=0.8, photos=10)
+    names = [f"kind {letter}{number}" for letter in "fedcba" for number in range(6)]
+    return {"features": np.vstack([x, test]), "labels": np.r_[y, truth], "attributes": vectors, "class_names": names}
+
+
+def test_features_give_one_result_however_they_are_saved(arrays):
+    x, y, vectors, names = arrays.values()
+    np.savez("plain.npz", **arrays, unseen=names[30:])
+    np.savez("named.npz", X=x.T, Y=np.array(names, "S")[y], att=vectors, classes=names, unseen=range(30, 36))
+    np.savez("from one.npz", **arrays | {"labels": y + 1.0}, unseen=range(31, 37))
+    np.savez("numbers.npz", features=x, labels=y + 100, attributes=vectors, unseen=range(130, 136))
+    cells = {"class_names": np.array(names, object), "unseen": names[30:]}
+    scipy.io.savemat("columns.mat", {"features": x.T, "labels": y + 1, "att": vectors.T, **cells})
+    scipy.io.savemat("rows.mat", arrays | {"unseen": np.arange(30, 36)})
+    found = [evaluate_model(path, attributes=True, settings=FIXED) for path in sorted(Path().glob("*.*"))]
+    assert len({(it.per_class_accuracy, it.seen_classes) for it in found}) == 1
+    assert (len(found), found[0].per_class_accuracy > 70, found[0].classes[0].pretrained) == (6, True, "unknown")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"labels": np.arange(7)}, "for 7 labels"),
+        ({"labels": np.full(360, 0.5)}, "whole numbers"),
+        ({"class_names": np.array(["a", None], object)}, "Python objects"),
+        ({"class_names": ["a", "b"]}, "only 2 class names"),
+        ({"features": np.full((360, 3), np.nan)}, "finite"),
+        ({"features": np.zeros((360, 2, 2))}, "two dimensions"),
+        ({"attributes": np.ones((5, 4))}, "for 36 classes"),
+    ],
+)
+def test_wrong_features_are_refused(arrays, change, message):
+    np.savez("wrong.npz", **arrays | change)
+    with pytest.raises(ZslError, match=message):
+        read_dataset("wrong.npz")
+
+
+def test_repeats_change_a_split_that_is_not_published_and_come_as_tables(arrays):
+    np.savez("=a_b.npz", **arrays)
+    singles = [evaluate_model("=a_b.npz", attributes=True, settings={"seed": seed}) for seed in range(3)]
+    assert len({tuple(it.name for it in result.classes) for result in singles}) == 3
+    figures, call = [it.per_class_accuracy for it in singles], ("evaluate", "=a_b.npz", "--attributes", "--repeats", 3)
+    result = json.loads(zsl(*call, "--format", "json").stdout)
+    assert result["runs"]["per_class_accuracy"] == pytest.approx(figures)
+    assert [result["per_class_accuracy"], result["spread"]["per_class_accuracy"]] == pytest.approx(
+        [np.mean(figures), np.std(figures, ddof=1)]
+    )
+    first = next(csv.DictReader(zsl(*call, "--format", "csv").stdout.splitlines()))
+    assert (first["data set"], float(first["mean"])) == ("'=a_b", pytest.approx(np.mean(figures), abs=0.01))
+    latex = zsl(*call, "--format", "latex", "--method", "pst").stdout
+    assert all(part in latex for part in (r"=a\_b &", r"$\pm$", "pst{*}", "Transductive"))
+
+
+def test_table_iii_has_every_method_and_marks_the_transductive_ones(arrays):
+    np.savez("own.npz", **{name: arrays[name] for name in ("features", "labels", "attributes")})
+    rows = csv.DictReader(zsl("experiments", "own.npz", "--table", "III", "--format", "csv").stdout.splitlines())
+    means = {row["column"]: float(row["mean"]) for row in rows}
+    assert [name for name in means if "*" in name] == ["pst*", "tmv*", "uda*", "posterior, adapted*"]
+    assert len(means) == len(METHODS) + 1
+    assert min(means.values()) > 100 / 9 * 3
+
+
+def test_training_starts_from_the_names_and_learns_what_they_do_not_say(shared_cache):
+    """Nothing among the seen classes is like a rocket or a cup, and two of them have names that say nothing."""
+    seen = {"astronaut": "astronaut", "Rex": "cat", "Momo": "cat negative", "coins": "coins", "x-ray": "coins negative"}
+    for name, subject in (seen | {"rocket": "rocket", "espresso": "coffee"}).items():
+        views(subject, Path("zoo", name), 5)
+    train_model("zoo", unseen=["rocket", "espresso"]).save("model")
+    unseen = Classifier(model="model").predict(["zoo/espresso", "zoo/rocket"])
+    assert [it.label for it in unseen] == ["espresso"] * 5 + ["rocket"] * 5
+    assert min(it.score for it in unseen) > 0.75
+    assert [it.label for it in Classifier(list(seen), model="model").predict(["zoo/Momo", "zoo/Rex"])[4:6]] == [
+        "Momo",
+        "Rex",
+    ]
+    assert Classifier("Kaffee,Rakete", model="model").predict("zoo/rocket")[0].label == "Rakete"
+    assert train_model("zoo", names=False).blocks.keys() == {"words"}

@@ -132,7 +132,16 @@ def _sinks(args: argparse.Namespace, truth: "Truth | None") -> "list[Sink]":
     named, read = [path for path in args.paths if path != "-"], command_line.checkpoints(args).values()
     inputs = [args.classes_file, args.model, args.attributes, args.vectors, args.truth, *(args.examples or ()), *read]
     request = Request(
-        named, inputs, args.format, args.top, args.tags, args.link, not args.quiet, args.force, args.examples or ()
+        named,
+        inputs,
+        args.format,
+        args.top,
+        args.tags,
+        args.link,
+        not args.quiet,
+        args.force,
+        args.examples or (),
+        not args.no_cache,
     )
     sinks: list[Sink] = [sink(destination, request) for sink, destination in asked]
     if truth:

@@ -74,7 +74,7 @@ class Report(Sink):
     def _earlier(self, spelled: dict[str, str]) -> Iterator[dict[str, object]]:
         """The corrections that this run was given. The page saves them again with its own, so that none is dropped."""
         corrections = self.labeller.corrections
-        hashes = hashes_of([it.photos for it in corrections if not it.content])
+        hashes = hashes_of([it.photos for it in corrections if not it.content], cache=self.request.cache)
         for it in corrections:
             content = it.content or ((found := next(hashes)) and found.content)
             keys = [

@@ -27,6 +27,7 @@ class Request:
     progress: bool = False
     force: bool = False
     examples: Sequence[str] = ()
+    cache: bool = True
 
 
 class Sink(ABC):

@@ -1,19 +1,19 @@
 """A sorted folder as the user has left it: what became of zsl's files, and what else is there."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from extractors.folders import SUFFIXES
-from zsl_common.files import file_digest
 from zsl_common.sorted_record import Entry, Record, stamp
 
 
 class Survey:
     """Brings the record up to date, and then finds the user's own files by their content."""
 
-    def __init__(self, root: Path, record: Record) -> None:
+    def __init__(self, root: Path, record: Record, digest: Callable[[Path], bytes]) -> None:
+        self._digest = digest
         self._record, recorded = record, record.all()
         entries = [it for it in map(self._check, recorded) if it]
         known = {entry.target for entry in entries}
@@ -32,7 +32,7 @@ class Survey:
     def users_copies(self, digest: bytes, size: int) -> list[Path]:
         for path in self._by_size.pop(size, []):
             with suppress(OSError):
-                self._by_digest.setdefault(file_digest(path), []).append(path)
+                self._by_digest.setdefault(self._digest(path), []).append(path)
         return [path for path in self._by_digest.get(digest, []) if path.is_file() and not self._record.at(path)]
 
     def _check(self, entry: Entry) -> Entry | None:
@@ -40,9 +40,9 @@ class Survey:
         target, mark = entry.target, stamp(entry.target)
         if mark is None or mark == entry.stamp:
             if entry.digest is not None and target.is_symlink() and target.is_file():  # its original may be edited
-                self._record.put(entry := entry._replace(digest=file_digest(target)))
+                self._record.put(entry := entry._replace(digest=self._digest(target)))
             return entry
-        if entry.digest and target.is_file() and not target.is_symlink() and file_digest(target) == entry.digest:
+        if entry.digest and target.is_file() and not target.is_symlink() and self._digest(target) == entry.digest:
             self._record.put(entry := entry._replace(stamp=mark))
             return entry
         self._record.drop(target)
@@ -56,7 +56,7 @@ class Survey:
             alike = self.users_copies(entry.digest, size)
         for path in alike:
             if not self._record.at(path):
-                digest = entry.digest and file_digest(path) if path.is_symlink() and path.is_file() else entry.digest
+                digest = entry.digest and self._digest(path) if path.is_symlink() and path.is_file() else entry.digest
                 self._record.put(
                     Entry(path, digest, stamp(path) or "", entry.pinned or path.parent != entry.target.parent)
                 )

@@ -13,7 +13,9 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from extractors.file_index import hashing
 from extractors.folders import SIDECARS, SUFFIXES
+from extractors.photos import UnreadableError
 from zsl_app.api.decisions import Prediction
 from zsl_app.api.labeller import Labeller
 from zsl_app.outputs.sink import Request, Sink
@@ -48,7 +50,8 @@ class Sorter(Sink):
             self._resources.enter_context(FileLock(self._root / f"{sorted_record.NAME}.lock", timeout=1))
             self._record = Record(self._root)
             self._resources.callback(self._record.close)
-            self._survey = Survey(self._root, self._record)
+            self._hashes = self._resources.enter_context(hashing(cache=self.request.cache))
+            self._survey = Survey(self._root, self._record, self._digest)
         except (sqlite3.Error, Timeout) as error:
             self._resources.close()
             raise ZslError(
@@ -66,7 +69,7 @@ class Sorter(Sink):
         if any(place.is_relative_to(self._root) and self._record.at(place) for place in places):
             return  # paths from stdin can name our own output
         try:
-            digest, size = file_digest(source), source.stat().st_size
+            digest, size = self._digest(source), source.stat().st_size
         except FileNotFoundError:
             log.warning("%s went away before it could be sorted.", source)
             return
@@ -82,6 +85,12 @@ class Sorter(Sink):
         super().close()
         for note, count in self._notes.items():
             log.info("%s: %d.", note, count)
+
+    def _digest(self, path: Path) -> bytes:
+        try:
+            return self._hashes(path).plain
+        except UnreadableError:  # it is no photo now, but it is a file of the user's
+            return file_digest(path)
 
     def _sort(self, source: Path, digest: bytes, size: int, folders: list[Path]) -> None:
         """Into each of `folders` and no other, unless the user has placed this photo."""

@@ -18,7 +18,7 @@ from zsl_app.glap.methods.comparator import COST, COST_GRID, Comparator, Given, 
 from zsl_app.glap.propagation import from_prototypes, likeness, strongest
 from zsl_app.glap.settings import Settings
 
-ROUNDS, _STEPS = 5, 10  # the second of each lasso, which starts from the answer without l3
+ROUNDS, _STEPS = 5, 20  # the second of each lasso, which starts from the answer without l3
 _NEIGHBOURS, _REACH = 5, 0.45  # of a code, and of a prototype as a share of the test photos a class
 
 
@@ -82,7 +82,7 @@ def lasso(
     codes = pull @ np.linalg.inv(gram + l2 * eye)
     if l3:
         stiffness = l2 + float(np.trace(gram)) / len(gram)
-        inverse, debt = np.linalg.inv(gram + (l2 + stiffness) * eye), np.zeros_like(codes)
+        inverse, debt = np.linalg.inv(gram + (l2 + stiffness) * eye), l3 / 2 / stiffness * np.sign(codes)
         for _ in range(steps):
             free = (pull + stiffness * (codes - debt)) @ inverse + debt
             debt = free.clip(-l3 / 2 / stiffness, l3 / 2 / stiffness)
