@@ -37,8 +37,10 @@ def main():
                 "search": ("search", photos, "--text", "red flowers"),
                 "predict --xmp": (*predict, "--xmp"),
                 "predict --sort-into --link": (*predict, "--sort-into", out / f"sorted {count}", "--link"),
-                "predict --report": (*predict, "--report", out / "report.html"),
-            } | ({"predict --tags": (*predict, "--tags")} if count == SMALL else {})
+            }
+            if count == SMALL:  # a report reads every photo, and tags have features of their own to compute
+                commands["predict --report"] = *predict, "--report", out / "report.html"
+                commands["predict --tags"] = *predict, "--tags"
             for name, command in commands.items():
                 first, *again = (timed("-m", "zsl_app", *command) for _ in range(4))
                 seconds, megabytes, read = np.median([(it.seconds, it.megabytes, it.read) for it in again], axis=0)

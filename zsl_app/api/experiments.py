@@ -17,6 +17,7 @@ from zsl_app.datasets.splits import Unseen
 from zsl_app.glap import methods
 from zsl_app.glap.metrics import per_class_accuracy
 from zsl_app.models.model import Model
+from zsl_common.errors import ZslError
 from zsl_common.files import StrPath
 
 log = logging.getLogger("zsl")
@@ -101,6 +102,8 @@ def _describe(training: Training, vectors: Sequence[str] | None) -> dict[str, De
         descriptions[f"W{which}"] = training.describe(source, attributes=False)
         if training.table:
             descriptions[f"A+W{which}"] = training.describe(source)
+    if not descriptions:
+        raise ZslError(f"{training.dataset.name} has no attributes, so its classes need word vectors. Add --vectors.")
     return descriptions
 
 

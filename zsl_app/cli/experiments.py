@@ -20,7 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("datasets", nargs="+", metavar="DATASET", help="folders, or features as .npz or .mat")
     parser.add_argument(
-        "--vectors", action="append", metavar="SOURCE", help="word vectors; repeat it for several (default: glove)"
+        "--vectors",
+        action="append",
+        metavar="SOURCE",
+        help="word vectors, or none; repeat it for several (default: glove)",
     )
     parser.add_argument("--plot", metavar="FILE", help="draw Figure 2 as .png, .svg or .pdf")
     parser.add_argument("--table", action="append", choices=["I", "II", "III"], help="only this one; may be repeated")
@@ -44,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     results = run_experiments(
         args.datasets,
         args.extractor,
-        args.vectors,
+        args.vectors and [source for source in args.vectors if source != "none"],
         tables=tables,
         unseen=args.unseen,
         repeats=args.repeats,

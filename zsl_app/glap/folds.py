@@ -1,7 +1,11 @@
 """Folds over the seen classes: each fold's classes play the unseen ones. They serve any method and vectors."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import xxhash
+from threadpoolctl import ThreadpoolController
 
 from zsl_app.glap import methods, semantics, solving
 from zsl_app.glap.metrics import per_class_accuracy
@@ -78,10 +82,23 @@ class Folds(list[Fold]):
         super().__init__(Fold(seen, order % folds == group) for group in range(folds))
         self._accuracies: dict[object, float] = {}
 
+    def best(self, blocks: Blocks, candidates: Sequence[Settings]) -> Settings:
+        """The first of the most accurate. Folds run side by side, which uses the cores better than BLAS does."""
+        if new := {key: it for it in candidates if (key := _key(blocks, it)) not in self._accuracies}:
+            controller = ThreadpoolController().select(user_api="blas")
+            threads = max((it["num_threads"] for it in controller.info()), default=1)
+            with controller.limit(limits=max(1, threads // len(self))), ThreadPoolExecutor(threads) as pool:
+                found = list(pool.map(lambda fold: [fold.accuracy(blocks, it) for it in new.values()], self))
+            self._accuracies |= zip(new, np.mean(found, axis=0).tolist(), strict=True)
+        return max(candidates, key=lambda it: self.accuracy(blocks, it))
+
     def accuracy(self, blocks: Blocks, settings: Settings) -> float:
-        """Remembered by the blocks that have any weight, so that a search over two repeats none over one."""
-        shares = semantics.shares(blocks, settings)
-        used = tuple((xxhash.xxh3_64_digest(blocks[name].tobytes()), share) for name, share in shares.items() if share)
-        if (key := (used, settings.changed(word_share=0, text_share=0))) not in self._accuracies:
-            self._accuracies[key] = float(np.mean([fold.accuracy(blocks, settings) for fold in self]))
-        return self._accuracies[key]
+        """Of one that `best` has tried."""
+        return self._accuracies[_key(blocks, settings)]
+
+
+def _key(blocks: Blocks, settings: Settings) -> object:
+    """Only blocks that have any weight count, so a search over two repeats none over one."""
+    shares = semantics.shares(blocks, settings)
+    used = tuple((xxhash.xxh3_64_digest(blocks[name].tobytes()), share) for name, share in shares.items() if share)
+    return used, settings.changed(word_share=0, text_share=0)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from zsl_app.glap.algebra import sigmoid, softmax
+from zsl_app.glap.algebra import softmax
 
 T = TypeVar("T")
 
@@ -111,7 +111,7 @@ def platt(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray
     targets = np.where(truth, (ones + 1) / (ones + 2), 1 / (zeros + 2)).astype(np.float32)
     slope, offset, scores = np.zeros_like(targets[0]), np.log((ones + 1) / (zeros + 1), dtype="f"), scores.astype("f")
     for _ in range(_PLATT_STEPS):
-        chances = sigmoid(slope * scores + offset)
+        chances = (1 + np.tanh((slope * scores + offset) / 2)) / 2
         errors, weights = chances - targets, chances * (1 - chances)
         by_slope, by_offset = (errors * scores).sum(axis=0), errors.sum(axis=0)
         a, b, c = (weights * scores**2).sum(axis=0) + 1, (weights * scores).sum(axis=0), weights.sum(axis=0) + 1

@@ -50,7 +50,7 @@ class Seen:
 
         `reduced` keeps only the span of the means. That changes no ranking, and makes trying a setting cheap.
         """
-        import scipy.linalg  # which takes a quarter of the time for one photo
+        import scipy.linalg  # here, since it would add a quarter to the time for one photo
 
         factor = scipy.linalg.cholesky(self.noise(shares).T, overwrite_a=True, check_finite=False)
         if not reduced:

@@ -32,7 +32,7 @@ def search(folds: Folds, blocks: Blocks, settings: Settings, fixed: Collection[s
 
     def climb(best: Settings) -> Settings:
         """Step to the best neighbouring grid point, one setting at a time, until none is better."""
-        while (step := max([best, *_neighbours(best, grids)], key=accuracy)) != best:
+        while (step := folds.best(blocks, [best, *_neighbours(best, grids)])) != best:
             best = step
         return best
 
@@ -44,7 +44,7 @@ def search(folds: Folds, blocks: Blocks, settings: Settings, fixed: Collection[s
     best = climb(start)
     for name in shares:
         best = max(best, climb(start.changed(**{name: 1.0})), key=accuracy)
-        mixed = climb(max((best.changed(**{name: share}) for share in _SHARES), key=accuracy))
+        mixed = climb(folds.best(blocks, [best.changed(**{name: share}) for share in _SHARES]))
         best = mixed if accuracy(mixed) > accuracy(best) + _MIXING_GAIN else best
     return replace(best, instances=settings.instances), accuracy(best)
 

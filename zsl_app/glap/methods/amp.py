@@ -22,7 +22,12 @@ class Amp(Comparator):
     own_settings: ClassVar = {"k1": 2, "k2": 8, "starts": 10, "sharpness": 10.0, **COST}
 
     def grids(self, settings: Settings) -> Grids:
-        own = {"k1": (0, 1, 2, 3, 5), "k2": (2, 4, 8, 16, 32), "starts": (4, 10, 30), "sharpness": (3.0, 10.0, 30.0)}
+        own = {
+            "k1": (0, 1, 2, 3, 5),
+            "k2": (2, 4, 8, 16, 32),
+            "starts": (4, 10, 30),
+            "sharpness": (3.0, 10.0, 30.0, 100.0),
+        }
         return RIDGES | own | COST_GRID
 
     def classify(self, problem: Problem, settings: Settings) -> Scores:

@@ -14,7 +14,7 @@ Scores = Callable[[np.ndarray], np.ndarray]  # (photos, features) to (photos, li
 
 BINARY = {"by_column": 1}  # whether an attribute counts as present from its own mean, or from that of all
 BINARY_GRID = {"by_column": (0, 1)}
-COST, COST_GRID = {"cost": 30.0}, {"cost": (3.0, 30.0, 300.0)}  # of the logistic regression over the seen classes
+COST, COST_GRID = {"cost": 10.0}, {"cost": (0.3, 2.0, 10.0, 100.0)}  # of the logistic regression over the seen classes
 
 
 class Comparator(Method):

@@ -23,7 +23,11 @@ class Pst(Comparator):
     own_settings: ClassVar = {"neighbours": 10, "alpha": 0.8, "seeds": 0.15, **BINARY}
 
     def grids(self, settings: Settings) -> Grids:
-        own = {"neighbours": (3, 5, 10, 20, 50), "alpha": (0.3, 0.6, 0.8, 0.9), "seeds": (0.01, 0.02, 0.05, 0.15, 0.3)}
+        own = {
+            "neighbours": (3, 5, 10, 20, 50),
+            "alpha": (0.3, 0.6, 0.8, 0.9),
+            "seeds": (0.005, 0.01, 0.02, 0.05, 0.15, 0.3),
+        }
         return RIDGES | own | BINARY_GRID
 
     def classify(self, problem: Problem, settings: Settings) -> Scores:

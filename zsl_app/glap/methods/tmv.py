@@ -33,9 +33,9 @@ class Tmv(Comparator):
     def grids(self, settings: Settings) -> Grids:
         return RIDGES | {
             "dimensions": (10, 25, 50, 100, 200),
-            "pooled": (0.15, 0.4, 0.83),
+            "pooled": (0.15, 0.4, 0.83, 1.3),
             "neighbours": (2, 5, 10, 30),
-            "reach": (0.2, 0.45, 1.0),
+            "reach": (0.1, 0.2, 0.45, 1.0),
             "alpha": (0.35, 0.7, 0.9),
         }
 

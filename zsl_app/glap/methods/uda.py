@@ -10,6 +10,7 @@ graph, or with alpha 0 from the nearest.
 from typing import ClassVar
 
 import numpy as np
+import scipy.linalg
 
 from zsl_app.glap.algebra import softmax, unit
 from zsl_app.glap.instances import Instances
@@ -32,7 +33,7 @@ class Uda(Comparator):
         return {
             **PENALTIES,
             **COST_GRID,
-            "l1": (0.1, 0.3, 1.0, 3.0, 10.0),
+            "l1": (0.03, 0.1, 0.3, 1.0, 3.0, 10.0),
             "l2": (0.003, 0.01, 0.03, 0.1, 0.3, 1.0),
             "l3": (0.0, 0.001, 0.003),
             "sharpness": (1.0, 3.0, 10.0, 30.0),
@@ -69,8 +70,7 @@ def adapted_codes(
     """Z. `targets` are sum_c w_ic p_c."""
     codes = lasso(test, source, 0 * targets, l2, l3)
     for _ in range(ROUNDS):
-        inverse = np.linalg.inv(codes.T @ codes + l1 * np.eye(len(source), dtype=source.dtype))
-        codes = lasso(test, inverse @ (codes.T @ test + l1 * source), targets, l2, l3)
+        codes = lasso(test, _inverse(codes.T @ codes, l1) @ (codes.T @ test + l1 * source), targets, l2, l3)
     return codes
 
 
@@ -78,16 +78,21 @@ def lasso(
     test: np.ndarray, atoms: np.ndarray, targets: np.ndarray, l2: float, l3: float, steps: int = _STEPS
 ) -> np.ndarray:
     """argmin |u - z D|² + l2 |z - target|² + l3 |z|₁ for all photos at once, by ADMM."""
-    gram, pull, eye = atoms @ atoms.T, test @ atoms.T + l2 * targets, np.eye(len(atoms), dtype=atoms.dtype)
-    codes = pull @ np.linalg.inv(gram + l2 * eye)
+    gram, pull = atoms @ atoms.T, test @ atoms.T + l2 * targets
+    codes = pull @ _inverse(gram, l2)
     if l3:
         stiffness = l2 + float(np.trace(gram)) / len(gram)
-        inverse, debt = np.linalg.inv(gram + (l2 + stiffness) * eye), l3 / 2 / stiffness * np.sign(codes)
+        inverse, debt = _inverse(gram, l2 + stiffness), l3 / 2 / stiffness * np.sign(codes)
         for _ in range(steps):
             free = (pull + stiffness * (codes - debt)) @ inverse + debt
             debt = free.clip(-l3 / 2 / stiffness, l3 / 2 / stiffness)
             codes = free - debt
     return codes
+
+
+def _inverse(gram: np.ndarray, added: float) -> np.ndarray:
+    """NumPy's would work in float64."""
+    return scipy.linalg.inv(gram + added * np.eye(len(gram), dtype=gram.dtype), check_finite=False)
 
 
 UDA = Uda()

@@ -29,7 +29,7 @@ class Udica(Comparator):
     def grids(self, settings: Settings) -> Grids:
         return BINARY_GRID | {
             "components": (30, 75, 150, 300, 600, _MOST_COMPONENTS),
-            "bandwidth": (0.5, 1.0, 2.0),
+            "bandwidth": (0.5, 1.0, 2.0, 4.0),
             "shrinkage": (0.01, 0.1, 1.0),
             "sharpness": (0.5, 1.0, 2.0, 4.0),
         }
