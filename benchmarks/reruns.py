@@ -1,7 +1,7 @@
 """Every command on cached photos of 3 MB:  python benchmarks/reruns.py DATA   (Linux; about 10 minutes)
 
-DATA is the folder of labelled sets that accuracy.py takes. Their photos are repeated and filled out with holes, so as many
-are in doubt as in a real library. A rerun is the same command again, and each figure is a median of three.
+DATA is the folder of labelled sets that accuracy.py takes. Their photos are repeated and filled out with holes, so as
+many are in doubt as in a real library. A rerun is the same command again, and each figure is a median of three.
 """
 
 import argparse

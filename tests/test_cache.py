@@ -19,7 +19,8 @@ from PIL import Image
 
 from extractors import feature_cache, file_index, identity
 from extractors.feature_cache import FeatureCache
-from zsl_app import Features
+from zsl_app import Classifier, Features
+from zsl_app.glap.rejection import BestRival
 from zsl_common.files import file_digest
 
 
@@ -205,3 +206,15 @@ def test_a_file_whose_times_prove_nothing_is_always_read(photos, monkeypatch, ki
         index = file_index.FileIndex(store)
         assert index(photos / "cat.jpg").plain == file_digest(CAT)
         assert not index.take_new()
+
+
+def test_remembered_second_views_change_nothing_and_belong_to_their_list(monkeypatch):
+    lists = ["tabby,Egyptian cat,tiger cat", "tabby,Egyptian cat,lynx"]
+    plain = [Classifier(names, cache=False).probabilities(CAT) for names in lists]
+    for again in (False, True):
+        if again:
+            monkeypatch.setattr(BestRival, "rival", lambda *_: pytest.fail("It was computed again."))
+        for names, expected in zip(lists, plain, strict=True):
+            np.testing.assert_allclose(Classifier(names).probabilities(CAT), expected, atol=1e-5)
+    with pytest.raises(pytest.fail.Exception):  # so these photos do take the second view
+        Classifier(lists[0], cache=False).probabilities(CAT)

@@ -174,3 +174,10 @@ def test_auto_takes_a_usable_gpu_for_a_large_job_only(monkeypatch, count, usable
     extractor.engine = lambda device, **_: chosen.append(device) or real("cpu")
     assert sum(len(batch.features) for batch in extractor.stream([CAT] * count)) == count
     assert chosen == [expected]
+
+
+@pytest.mark.parametrize("name", ["fc8", "res_fc"])
+def test_int8_convolutions_stay_close_and_cached_float32_still_serves(name):
+    exact, quick = Features(name).extract(SAMPLES)[1], Features(name, fast=True, cache=False).extract(SAMPLES)[1]
+    assert 0.98 < cosines(*(it - it.mean(axis=1, keepdims=True) for it in (exact, quick))).min() < 0.99999
+    assert np.array_equal(Features(name, fast=True).extract(SAMPLES)[1], exact)

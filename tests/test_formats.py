@@ -199,3 +199,15 @@ def test_a_feature_from_the_first_release_is_kept_unless_the_file_was_misread():
         assert [
             name for name, row in zip(files, features.extract(list(files))[1], strict=True) if row[0] == -7
         ] == list(same)
+
+
+def test_a_heic_is_read_from_a_thumbnail_only_if_that_is_large_enough():
+    import pillow_heif
+
+    def decoded(thumbnail, side):
+        pillow_heif.from_pillow(Image.open(CAT).resize((1300, 975))).save(
+            file := io.BytesIO(), thumbnails=[thumbnail], enc_params={"preset": "ultrafast"}
+        )
+        return photos.decode(file.getvalue(), side).width
+
+    assert [decoded(520, 360), decoded(320, 360), decoded(520, None)] == [520, 650, 1300]

@@ -38,6 +38,21 @@ class FeatureFile:
 
 
 def read_feature_file(path: Path) -> FeatureFile:
+    try:
+        return _read(path)
+    except ZslError:
+        raise
+    except NotImplementedError as error:
+        raise ZslError(f"{path} is in MATLAB's HDF5 format. Save it again with -v7, or as .npz.") from error
+    except Exception as error:  # each reader has its own, and the arrays may be of any kind
+        if "allow_pickle" in str(error):
+            raise ZslError(f"{path} holds Python objects, which could run code. Save names with dtype=str.") from error
+        raise ZslError(
+            f"{path} is damaged, or is no {path.suffix} file of features ({error}). Save it again."
+        ) from error
+
+
+def _read(path: Path) -> FeatureFile:
     arrays, is_matlab = _arrays(path), path.suffix.lower() == ".mat"
     if "features" not in arrays or not arrays.keys() & {"labels", "paths"}:
         raise ZslError(
@@ -56,8 +71,9 @@ def read_feature_file(path: Path) -> FeatureFile:
         if "classes" not in arrays and np.asarray(given).dtype.kind not in "iuf":
             raise ZslError(f"{path} does not say which class each row of `attributes` is of. Add `class_names`.")
         attributes = _rows(arrays["attributes"], len(classes), is_matlab, f"`attributes` in {path}", "classes")
-    made_by = json.loads(_texts(arrays[MADE_BY])[0]) if MADE_BY in arrays else None
-    made_by = made_by if made_by and sum(made_by["parts"]) == features.shape[1] else None
+    recorded = json.loads(_texts(arrays[MADE_BY])[0]) if MADE_BY in arrays else {}
+    is_whole = recorded and sum(recorded["parts"]) == features.shape[1]
+    made_by = {key: recorded[key] for key in ("extractor", "digests", "parts", "checkpoints")} if is_whole else None
     return FeatureFile(features, labels, classes, first, attributes, _texts(arrays.get("unseen", ())), folder, made_by)
 
 
@@ -69,17 +85,10 @@ def _arrays(path: Path) -> dict[str, Any]:
         found = {key: [spelled[it] for it in names if it in spelled] for key, names in _NAMES.items()}
         return {key: stored[names[0]] for key, names in found.items() if names}
 
-    try:
-        if path.suffix.lower() == ".mat":
-            return wanted(loadmat(path))
-        with zipfile.ZipFile(path) as archive, np.load(path, allow_pickle=False) as stored:
-            return wanted(stored) | ({MADE_BY: archive.comment.decode()} if archive.comment[:1] == b"{" else {})
-    except NotImplementedError as error:
-        raise ZslError(f"{path} is in MATLAB's HDF5 format. Save it again with -v7, or as .npz.") from error
-    except Exception as error:  # each reader has its own
-        if "allow_pickle" in str(error):
-            raise ZslError(f"{path} holds Python objects, which could run code. Save names with dtype=str.") from error
-        raise ZslError(f"{path} is damaged, or is no {path.suffix} file ({error}). Save it again.") from error
+    if path.suffix.lower() == ".mat":
+        return wanted(loadmat(path))
+    with zipfile.ZipFile(path) as archive, np.load(path, allow_pickle=False) as stored:
+        return wanted(stored) | ({MADE_BY: archive.comment.decode()} if archive.comment[:1] == b"{" else {})
 
 
 def _texts(values: Any) -> list[str]:

@@ -71,9 +71,8 @@ def _from_file(path: Path) -> Dataset:
     dataset = Dataset(path.stem, file.classes, file.labels, [], file.features, published=False, made_by=file.made_by)
     if not all(map(str.isdecimal, file.classes)):
         dataset.ids = {str(number).lstrip("0"): name for number, name in enumerate(file.classes, file.first)}
-    home = (
-        file.folder and file.folder.name.endswith("mages") and file.folder.is_dir() and _published(file.folder.parent)
-    )
+    is_in_one = file.folder and file.folder.name in {"images", "Images", "JPEGImages"} and file.folder.is_dir()
+    home = _published(file.folder.parent) if file.folder and is_in_one else None
     if home and set(file.classes) <= set(home.classes):
         dataset.attributes, dataset.ids, dataset.unseen, dataset.published = (
             home.attributes,

@@ -136,9 +136,8 @@ def with_classes(
         in_table = set(map(identity, table.classes if table else ()))
         if table and (rows := [row for row, name in enumerate(names) if identity(name) in in_table]):
             blocks["attributes"][rows] = table.rows([names[row] for row in rows], model.attributes)
-        if not (model.vectors or reader) and (
-            bare := [spec.name for spec in new if identity(spec.name) not in in_table]
-        ):
+        reads_names = (model.vectors or reader) and not methods.find(model.settings.method).needs_attributes
+        if not reads_names and (bare := [spec.name for spec in new if identity(spec.name) not in in_table]):
             raise ZslError(
                 f"The model knows classes by attributes, and has none for {quoted(bare)}. Add rows with --attributes."
             )

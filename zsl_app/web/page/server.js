@@ -82,7 +82,7 @@ const backend = {
 
   status() {
     const { sorting } = store, total = everyPhoto.length;
-    if (server.isGone || server.problem) return server.isGone ? GONE : server.problem;
+    if (server.isGone || server.problem && groups.byClass.size) return server.isGone ? GONE : server.problem;
     if (!server.read) return "Starting the model…";
     if (server.read < total) return `Reading photos: ${number(server.read)} of ${number(total)}. You can work meanwhile.`;
     if (!groups.byClass.size || store.errors.size === total) return "";
