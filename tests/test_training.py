@@ -300,4 +300,8 @@ def test_training_starts_from_the_names_and_learns_what_they_do_not_say(shared_c
         "Rex",
     ]
     assert Classifier("Kaffee,Rakete", model="model").predict("zoo/rocket")[0].label == "Rakete"
+    for photo in Path("zoo").glob("*/*-4.jpg"):  # now no seen photo can be held out
+        photo.unlink()
+    few = Classifier(model=train_model("zoo", unseen=["rocket", "espresso"]), generalized=True)
+    assert [it.label for it in few.predict(["zoo/astronaut", "zoo/espresso"])[3:5]] == ["astronaut", "espresso"]
     assert train_model("zoo", names=False).blocks.keys() == {"words"}

@@ -84,7 +84,7 @@ def run_experiments(
                 described = descriptions if training.split is first.split else _describe(training, vectors)
                 for semantics, description in described.items():
                     key = first.dataset.name, source.extractor or "precomputed", semantics
-                    log.info("%s, %s, %s", *key)
+                    log.info("%s, %s, %s, seed %d", *key, training.seed)
                     row = table.setdefault(key, defaultdict(list))
                     _measure(training, description, columns, row, results if in_figure else None)
             results.unreadable |= source.unreadable

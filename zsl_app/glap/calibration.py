@@ -23,14 +23,19 @@ def calibrated(settings: Settings, folds: Folds, closeness: list[np.ndarray]) ->
 
     precision = float(min(np.geomspace(0.1, 20, 40) / spread, key=loss))
     familiar = np.concatenate([familiarity(fold.photos[fold.is_unseen], fold.means) for fold in folds])
-    settings = replace(settings, precision=precision, min_familiarity=float(np.quantile(familiar, _UNFAMILIAR)))
-    return balanced(settings, folds, [precision * it for it in closeness])
+    scores = [precision * it for it in closeness]
+    return replace(
+        settings,
+        precision=precision,
+        seen_offset=_seen_offset(folds, scores),
+        fit_threshold=least_fit(folds, scores),
+        min_familiarity=float(np.quantile(familiar, _UNFAMILIAR)),
+    )
 
 
-def balanced(settings: Settings, folds: Folds, scores: list[np.ndarray]) -> Settings:
-    """With the seen offset and the least fit for these scores."""
-    fits = np.concatenate([zero_shot(fold, it)[0].max(axis=1) for fold, it in zip(folds, scores, strict=True)])
-    return replace(settings, seen_offset=_seen_offset(folds, scores), fit_threshold=float(np.quantile(fits, _POOR_FIT)))
+def least_fit(folds: Folds, scores: list[np.ndarray]) -> float:
+    fits = [zero_shot(fold, it)[0].max(axis=1) for fold, it in zip(folds, scores, strict=True)]
+    return float(np.quantile(np.concatenate(fits), _POOR_FIT))
 
 
 def zero_shot(fold: Fold, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
