@@ -28,7 +28,7 @@ class Case:
         self.within = np.cov((self.x - self.means[self.y]).T, bias=True)
         self.variance = np.trace(self.within) / 40
         blocks = {"attributes": self.vectors[:SEEN]}, {"attributes": self.vectors[SEEN:]}
-        self.k_seen, self.k_unseen = semantics.combine(*blocks, 0)
+        self.k_seen, self.k_unseen = np.split(semantics.combine(*blocks, Settings())[0], [SEEN])
 
     def transfer(self, seen, targets):
         # exp(width (cos - 1)) is the RBF kernel of unit vectors.
