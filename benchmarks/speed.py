@@ -14,7 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from contenders import SIGLIP
 from fixtures import LARGE, SAMPLES, SMALL, make_photos, seeded_checkpoint
+from huggingface_hub import snapshot_download
 from processes import timed
 
 from embeddings.names import union
@@ -104,9 +106,9 @@ def commands_for(work, batches):
 
 def measure(work, rounds, batches):
     """For each contender, the medians of whole-process seconds, seconds once loaded, and peak megabytes."""
-    commands = commands_for(work, batches)
-    if work.job != "predict":  # its first-run build
+    if work.job != "predict":  # its download and first-run build
         timed("-m", "zsl_app", "cache", SAMPLES / "cat.jpg", *work.options)
+    commands = commands_for(work, batches)
     runs = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
@@ -141,6 +143,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder, results, batches = Path(scratch), {}, {}
         os.environ["ZSL_CACHE_DIR"] = str(folder / "cache")
+        snapshot_download(SIGLIP[0], revision=SIGLIP[1])  # transformers needs more of its files than zsl does
         works = workloads(folder)
         first = timed("-m", "zsl_app", "predict", SAMPLES, *works[0].options)
         for work in works:
