@@ -34,7 +34,8 @@ class SiglipText:
         """Unit vectors, a few texts at a time. Each text runs alone, so that in int8 the others cannot change it."""
         import loky
 
-        session, table, tokenizer = self._session, map_array(self._folder, "tokens"), self._tokenizer
+        session = self._open(prepack=True) if len(texts) > _CHUNK else self._session
+        table, tokenizer = map_array(self._folder, "tokens"), self._tokenizer
 
         def vector(text: str) -> np.ndarray:
             found = session.run(None, {"tokens": table[_ids(tokenizer, text)][None].astype(np.float32)})[0][0]
@@ -60,9 +61,12 @@ class SiglipText:
 
     @cached_property
     def _session(self) -> Any:
+        return self._open(prepack=False)
+
+    def _open(self, *, prepack: bool) -> Any:
         folder = self._folder
         with reading_built(folder):
-            return onnx.session(folder / f"{self._precision}.onnx", threads=1, prepack=False)
+            return onnx.session(folder / f"{self._precision}.onnx", threads=1, prepack=prepack)
 
 
 def _load_tokenizer(folder: Path) -> Any:

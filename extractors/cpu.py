@@ -22,20 +22,18 @@ class CpuEngine:
     batch = 1
 
     def __init__(
-        self, networks: Sequence[Network], precisions: Sequence[str], sides: Sequence[int | None], cores: int
+        self, networks: Sequence[Network], precisions: Sequence[str], sides: Sequence[int | None], cores: int | None
     ) -> None:
-        self.depth = 4 * cores
+        """Without `cores` it is for one photo, which does not repay packing the weights."""
+        self.depth = 4 * (cores or 1)
         self._networks, self._sides = networks, sides
         self._sessions = []
         for network, precision in zip(networks, precisions, strict=True):
             # Logits come from layers that see one row at a time, where packing in float32 only costs a copy.
-            path, prepack = (
-                network.folder / f"{precision}.onnx",
-                precision == "int8" or network.backbone.layer != "logits",
-            )
+            prepack = bool(cores) and (precision == "int8" or network.backbone.layer != "logits")
             with reading_built(network.folder):
-                self._sessions.append(onnx.session(path, threads=1, prepack=prepack))
-        self._pool = ThreadPoolExecutor(cores)
+                self._sessions.append(onnx.session(network.folder / f"{precision}.onnx", threads=1, prepack=prepack))
+        self._pool = ThreadPoolExecutor(cores or 1)
 
     def submit(self, jobs: list[Job]) -> Future[list[Outcome]]:
         return self._pool.submit(lambda: [self._compute(job) for job in jobs])

@@ -83,7 +83,7 @@ class Extractor:
         self.device, self.quality, self._cores = device, quality, cores
         self.networks = [Network(backbone) for backbone in parts.values()]
         self.size = sum(network.size for network in self.networks)
-        self._engines: dict[tuple[str, int], Engine] = {}
+        self._engines: dict[tuple[str, int | None], Engine] = {}
         self._process = os.getpid()
 
     def keys(self, device: str) -> list[str]:
@@ -104,7 +104,7 @@ class Extractor:
     def engine(self, device: str, *, alone: bool = False) -> Engine:
         """The engine for `device`, started on first use and kept. A photo `alone` needs no count of the cores."""
         self._leave_to_parent()
-        cores = 1 if alone and not self._engines else self._cores or usable_cores()
+        cores = None if alone and not self._engines else self._cores or usable_cores()
         if (device, cores) not in self._engines:
             self.close()
             sides = [None if self.quality == "exact" else net.preprocessing.decode_side for net in self.networks]
@@ -114,7 +114,8 @@ class Extractor:
                 from extractors.gpu import GpuEngine
 
                 backbones = [network.backbone for network in self.networks]
-                self._engines[device, cores] = GpuEngine(backbones, device, sides, cores, half=self.quality == "fast")
+                half = self.quality == "fast"
+                self._engines[device, cores] = GpuEngine(backbones, device, sides, cores or 1, half=half)
         return self._engines[device, cores]
 
     def follow(self, other: "Extractor") -> None:

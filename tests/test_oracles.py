@@ -12,6 +12,7 @@ from zsl_app import GLaP
 from zsl_app.glap import semantics
 from zsl_app.glap.adaptation import Evidence, Pull
 from zsl_app.glap.methods import sje
+from zsl_app.glap.settings import Settings
 
 pytestmark = pytest.mark.parametrize("seed", range(2))
 

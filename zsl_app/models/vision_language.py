@@ -4,6 +4,7 @@ import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -84,9 +85,11 @@ class VisionLanguage(Kind):
     def classes(self, specs: Sequence[ClassSpec] | None) -> ClassSet:
         if not specs:
             return self.own_classes_and([])
-        vocabulary, constants, language = load_vocabulary(), self.model.constants, self._read(specs)
-        readings = language.readings
-        transfer, seen, columns = self._transfer(specs, readings)
+        self.check(specs)
+        with ThreadPoolExecutor(1) as pool:  # the second view is mostly Python, which alone would leave cores idle
+            second, language = pool.submit(self._transfer, specs), self._read(specs)
+        (transfer, seen, columns), readings = second.result(), language.readings
+        vocabulary, constants = load_vocabulary(), self.model.constants
         kinds = [[vocabulary.names[word] for word in vocabulary.owners[it.kinds] if it.names] for it in readings]
         background = self._mixture([Reading(kinds=language.unlisted)])
         rejection = Background(background, self._blank(), transfer, **constants["rejection"])
@@ -193,17 +196,16 @@ class VisionLanguage(Kind):
         sparse = np.concatenate(weights, dtype=np.float32), np.concatenate(columns), np.cumsum([0, *map(len, columns)])
         return Mixture.of(rows, np.zeros(len(rows), np.float32), sparse, 1, self.model.constants["scores"]["precision"])
 
-    def _transfer(
-        self, specs: Sequence[ClassSpec], readings: Sequence[Reading]
-    ) -> tuple[Transfer | None, ClassSet | None, dict[int, int]]:
+    def _transfer(self, specs: Sequence[ClassSpec]) -> tuple[Transfer | None, ClassSet | None, dict[int, int]]:
         """The second view, its own classes, and the place among those of each class that it is trusted on."""
-        places = [place for place, spec in enumerate(specs) if readings[place].names and self._imagenet.knows(spec)]
+        names = [spec.texts()[0][0] for spec in specs]
+        places = [place for place, spec in enumerate(specs) if _is_a_thing(names[place]) and self._imagenet.knows(spec)]
         if not places:
             return None, None, {}
         seen = self._imagenet.classes([specs[place] for place in places])
         # ImageNet lacks most species, yet builds them well from their kin. A head noun that the list repeats, as in
         # "pine warbler" and "palm warbler", is surely meant as that creature, which "Maine coon" alone is not.
-        heads = [specs[place].texts()[0][0].rpartition(" ")[2] for place in places]
+        heads = [names[place].rpartition(" ")[2] for place in places]
         kin = {head for head, uses in Counter(heads).items() if uses > 1 and self._imagenet.has_creature(head)}
         columns = {
             place: column
@@ -237,6 +239,11 @@ def _meaning(reading: Reading) -> Shares:
         return [("whatever the other classes do not cover", 1.0)]
     shares = reading.weights.reshape(len(reading.names), -1).sum(axis=1) / reading.weights.sum()
     return [(f'"{name}"', share) for name, share in zip(reading.names, shares.tolist(), strict=True)]
+
+
+def _is_a_thing(name: str) -> bool:
+    """The second view understands neither "other" nor "no"."""
+    return not (wordings.means_the_rest(name) or wordings.negated(wordings.without_other(name)))
 
 
 def _says_something(spec: ClassSpec) -> bool:
