@@ -188,6 +188,7 @@ class FeatureCache:
             if isinstance(place, Path) and _is_remote(place.parent):  # WAL shares memory, which machines cannot
                 db.execute("PRAGMA journal_mode = TRUNCATE")
             db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA cache_size = -32768")  # kB, so that rows passing through do not push the index out
             self._shares_memory = db.execute("PRAGMA journal_mode").fetchone()[0] == "wal"  # so readers block nobody
         except BaseException:
             db.close()

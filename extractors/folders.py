@@ -54,7 +54,7 @@ class Search:
         return f"Passed over: {', '.join(parts)}." if parts else ""
 
     def _pass(self, kind: str, name: str = "") -> None:
-        self._passed.setdefault(kind, Counter())[Path(name).suffix.lower()] += 1
+        self._passed.setdefault(kind, Counter())[os.path.splitext(name)[1].lower()] += 1  # noqa: PTH122 (quicker)
 
     def _walk(self, folder: str, placed: sorted_record.Placed | None, *, named: bool = False) -> Iterator[str]:
         try:

@@ -23,7 +23,7 @@ from zsl_common.files import StrPath
 # "fast" is int8 or float16 where accuracy holds; "exact" is float32 without reduced-size decoding.
 Quality = Literal["fast", "float32", "exact"]
 
-_BATCH = 256  # photos delivered together, at most
+_BATCH = 1 << 20  # numbers in the features that are delivered together, at most
 _PATIENCE = 0.25  # seconds that a finished photo waits for others before it is stored and delivered
 _WINDOW = 2048  # photos looked up ahead of the first unfinished one
 
@@ -51,8 +51,10 @@ class Batch:
         rows = np.cumsum([0, *(error is None for error in self.errors)])
         for start in range(0, len(self.photos), size):
             stop = min(start + size, len(self.photos))
-            features = self.features[rows[start] : rows[stop]]
-            yield Batch(self.photos[start:stop], self.errors[start:stop], features, self.computed)
+            photos, read = slice(start, stop), slice(rows[start], rows[stop])
+            yield Batch(
+                self.photos[photos], self.errors[photos], self.features[read], self.computed, self.digests[read]
+            )
 
 
 @dataclass
@@ -216,7 +218,7 @@ class _Run:
         deadline = time.monotonic() + _PATIENCE
         while self._refill():
             done.append(self._finish(self.queue.popleft()))
-            if len(done) == _BATCH or time.monotonic() > deadline:
+            if len(done) * self.extractor.size >= _BATCH or time.monotonic() > deadline:
                 yield self._deliver(done)
                 done, deadline = [], time.monotonic() + _PATIENCE
         if done:

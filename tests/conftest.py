@@ -20,8 +20,10 @@ SMALL = "resnet18.a1_in1k"  # a second real backbone, and a quick one
 
 
 @pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    return tmp_path_factory.mktemp("built")
+def built(tmp_path_factory, worker_id):
+    base = tmp_path_factory.getbasetemp()
+    (folder := (base if worker_id == "master" else base.parent) / "built").mkdir(exist_ok=True)
+    return folder
 
 
 @pytest.fixture(autouse=True)
@@ -36,9 +38,9 @@ def cache(tmp_path_factory, tmp_path, built, monkeypatch):
 
 
 @pytest.fixture
-def shared_cache(cache, built, monkeypatch):
+def shared_cache(cache, built, tmp_path_factory, monkeypatch):
     """For tests that are not about the cache, and would compute the same photos again and again."""
-    if not (folder := built.parent / "shared cache").exists():
+    if not (folder := tmp_path_factory.getbasetemp() / "shared cache").exists():
         folder.mkdir()
         (folder / "built").symlink_to(built)
     monkeypatch.setenv("ZSL_CACHE_DIR", str(folder))

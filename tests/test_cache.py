@@ -20,7 +20,7 @@ from PIL import Image
 from extractors import feature_cache, file_index, identity
 from extractors.feature_cache import FeatureCache
 from zsl_app import Classifier, Features
-from zsl_app.glap.rejection import BestRival
+from zsl_app.models import imagenet
 from zsl_common.files import file_digest
 
 
@@ -213,8 +213,20 @@ def test_remembered_second_views_change_nothing_and_belong_to_their_list(monkeyp
     plain = [Classifier(names, cache=False).probabilities(CAT) for names in lists]
     for again in (False, True):
         if again:
-            monkeypatch.setattr(BestRival, "rival", lambda *_: pytest.fail("It was computed again."))
+            monkeypatch.setattr(imagenet, "best_cosine", lambda *_: pytest.fail("It was computed again."))
         for names, expected in zip(lists, plain, strict=True):
             np.testing.assert_allclose(Classifier(names).probabilities(CAT), expected, atol=1e-5)
     with pytest.raises(pytest.fail.Exception):  # so these photos do take the second view
         Classifier(lists[0], cache=False).probabilities(CAT)
+
+
+def test_a_long_list_does_not_fill_the_cache_with_scores(monkeypatch):
+    def remembered():
+        with closing(sqlite3.connect(feature_cache.location())) as db:
+            query = "SELECT length(vector) / 4 FROM features JOIN extractors ON id = extractor WHERE key LIKE ?"
+            return {size for (size,) in db.execute(query, [f"{feature_cache.DERIVED} [%"])}
+
+    monkeypatch.setattr(imagenet, "_REMEMBERED", 3)
+    for names in ("tabby,Egyptian cat,tiger cat", "tabby,Egyptian cat,tiger cat,lynx"):
+        Classifier(names).predict(CAT)
+    assert remembered() == {1, 3}

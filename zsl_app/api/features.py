@@ -108,6 +108,8 @@ class Features:
         with closing(FeatureCache()) if self._cache else nullcontext() as store:
             lookup = Lookup(self.extractor, store)
             found = {content: list(lookup.stored(content).values()) for content in contents}
+            if store:
+                store.put([])  # dates the entries that were read
         return {content: np.concatenate(parts) for content, parts in found.items() if len(parts) == len(self.parts)}
 
     def compute_on_cluster(self, photos: Photos, address: str) -> int:

@@ -37,7 +37,7 @@ def score(
         points = classes.scorer.points(features) if adapt or examples else features
         return points, examples.revise(points, scores) if examples else scores
 
-    pieces = (piece for batch in batches for piece in batch.split(max(1, _CELLS // len(classes.labels))))
+    pieces = small_enough(batches, classes)
     if not adapt:
         for batch, rows in _numbered(pieces):
             with beside_engine(batch):
@@ -59,6 +59,10 @@ def score(
                 scores = folder.revise(points, scores)
                 scores[rows % step == 0] = folder.scores[rows[rows % step == 0] // step]
             yield batch, scores, best
+
+
+def small_enough(batches: Iterable[Batch], classes: ClassSet) -> Iterator[Batch]:
+    return (piece for batch in batches for piece in batch.split(max(1, _CELLS // len(classes.labels))))
 
 
 def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[Batch, np.ndarray]]:

@@ -1,6 +1,6 @@
 """Whether a photo is of any listed class at all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -11,6 +11,7 @@ from zsl_app.glap.algebra import balance, unit
 from zsl_app.glap.neighbours import Classifier, Weights
 
 FAR = 1e6  # more than any score
+_ROWS = 256  # photos set against all seen classes at once
 _BLANK = 0.8  # the cosine with a blank frame; a nearly empty scanned page stays well below it
 
 
@@ -62,6 +63,7 @@ class BestRival:
     kinds: np.ndarray  # a photo is far from the mean of a broad class, yet fits it if it fits any one of its kinds
     weights: Weights
     rivalry: Rivalry
+    likeness: Callable[[np.ndarray], np.ndarray]  # `best_cosine`, which no list changes
     precision: float
     threshold: float
     blanks: np.ndarray  # features of pictures of nothing, in which the classifier still sees some class
@@ -101,6 +103,13 @@ class BestRival:
         return np.maximum(best, best_kind) - self.threshold
 
     def rival(self, features: np.ndarray) -> np.ndarray:
-        products = balance(features, self.classifier.parts) @ self.classifier.rows.T
-        cosines = np.divide(products, self.classifier.lengths, out=products).max(axis=1)
-        return self._scale * cosines.clip(0, self.rivalry.rival_high)
+        return self._scale * self.likeness(features).clip(0, self.rivalry.rival_high)
+
+
+def best_cosine(classifier: Classifier, features: np.ndarray) -> np.ndarray:
+    """Each photo's, with any seen class."""
+    best = np.empty(len(features), np.float32)
+    for start in range(0, len(features), _ROWS):
+        products = balance(features[start : start + _ROWS], classifier.parts) @ classifier.rows.T
+        best[start : start + _ROWS] = np.divide(products, classifier.lengths, out=products).max(axis=1)
+    return best

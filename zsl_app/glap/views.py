@@ -96,18 +96,20 @@ class Background:
         size = self.unlisted.rows.shape[1]
         points = unit(features[:, :size])
         margin = best - self.weight * self.unlisted(points)[:, 0] - self.threshold
-        margin += self.second_allowance * bool(self.transfer)
-        if self.transfer and features.shape[1] > size and (rows := ~np.isnan(features[:, size])).any():
-            lead = self.second * self.transfer.lead(features[rows, size:])
-            margin[rows] += lead.clip(-self.second_limit, self.second_limit)
+        margin += self.second_allowance * bool(self.transfer) + self._second_share(features[:, size:])
         return np.where(self.blank(points)[:, 0] - best > self.blank_lead, -FAR, margin)
 
     def fits(self, features: np.ndarray, best: np.ndarray) -> np.ndarray:
         size = self.unlisted.rows.shape[1]
-        margin = self.margin(features[:, :size], best)
-        if (rows := self.is_close(margin)).any():
-            margin[rows] = self.margin(features[rows], best[rows])
+        rows = self.is_close(margin := self.margin(features[:, :size], best))
+        margin[rows] += self._second_share(features[rows, size:])
         return margin >= 0
+
+    def _second_share(self, second: np.ndarray) -> np.ndarray:
+        lead = np.zeros(len(second), np.float32)
+        if self.transfer and second.size and (rows := ~np.isnan(second[:, 0])).any():
+            lead[rows] = self.second * self.transfer.lead(second[rows])
+        return lead.clip(-self.second_limit, self.second_limit)
 
     def is_close(self, margin: np.ndarray) -> np.ndarray:
         return abs(margin) < self.second_limit * bool(self.transfer)

@@ -57,8 +57,9 @@ class ClassSet:
         """From the first view's features: the photos whose class or whose fit is in doubt."""
         assert isinstance(self.scorer, TwoViews) and self.scorer.transfer and isinstance(self.rejection, Background)
         scores = self.scorer.scores(features)
-        margins = self.rejection.margin(features, scores.max(axis=1))
-        return self.scorer.transfer.wanted(scores) | self.rejection.is_close(margins)
+        wanted = self.scorer.transfer.wanted(scores)
+        wanted[~wanted] = self.rejection.is_close(self.rejection.margin(features[~wanted], scores[~wanted].max(axis=1)))
+        return wanted
 
     def explain(self, place: int) -> Explanation:
         if place in self.unknown:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,17 +19,19 @@ from extractors import registry
 from extractors.network import Network
 from zsl_app.glap import neighbours
 from zsl_app.glap.adaptation import Adaptation, Pull, Schedule
-from zsl_app.glap.rejection import BestRival, Rivalry
+from zsl_app.glap.rejection import BestRival, Rivalry, best_cosine
 from zsl_app.models.class_set import SOURCES_SHOWN, ClassSet, Shares, origin
 from zsl_app.models.kind import Kind, Options
 from zsl_app.models.kinship import Hierarchy, KinshipWeights
 from zsl_app.models.model import Model
+from zsl_app.models.remembered import OfFeatures, Remembered
 from zsl_common.errors import ZslError
 from zsl_common.files import built, reading_built
 from zsl_common.tensors import map_array, save_arrays
 
 BUILD_VERSION = 3  # raise it when the same constants give other classes
 _SENSES_SHOWN = 3
+_REMEMBERED = 256  # numbers for each photo and list, at most
 _PART = 4  # letters in each half of a compound such as "clownfish", at least
 
 
@@ -96,6 +98,12 @@ class ImageNet(Kind):
             and (self.row_of[self.wordnet.kinds(sense)] >= 0).any()
             for sense in self.wordnet.senses(word)
         )
+
+    def remembered(self, function: OfFeatures, key: str, shape: tuple[int, ...]) -> OfFeatures:
+        """`function` through the cache, unless its answers would take much room there."""
+        if not self.options.cache or np.prod(shape) > _REMEMBERED:
+            return function
+        return Remembered(function, f"{[network.digest for network in self.extractor.networks]} {key}", shape)
 
     def close(self) -> None:
         super().close()
@@ -169,6 +177,7 @@ class ImageNet(Kind):
                 classes.kinds,
                 weights,
                 rivalry,
+                self.remembered(partial(best_cosine, self.classifier), "best cosine", ()),
                 settings.precision,
                 settings.fit_threshold,
                 self._blanks(),

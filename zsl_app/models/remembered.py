@@ -9,10 +9,12 @@ import xxhash
 
 from extractors.feature_cache import DERIVED, FeatureCache
 
+OfFeatures = Callable[[np.ndarray], np.ndarray]
+
 
 @dataclass(frozen=True)
 class Remembered:
-    function: Callable[[np.ndarray], np.ndarray]  # of each row on its own
+    function: OfFeatures  # of each row on its own
     key: str  # everything but the row that decides its answer
     shape: tuple[int, ...]  # of one answer
 

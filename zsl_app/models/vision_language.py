@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,14 +31,13 @@ from zsl_app.models.imagenet import ImageNet
 from zsl_app.models.kind import Kind, Options
 from zsl_app.models.language import Language, LanguageWeights, Reading
 from zsl_app.models.model import FAST_FILE, Model
-from zsl_app.models.remembered import Remembered
+from zsl_app.models.remembered import OfFeatures
 from zsl_common import hub
 from zsl_common.errors import ZslError, quoted
 from zsl_common.files import is_built
 
 log = logging.getLogger("zsl")
 
-_OfFeatures = Callable[[np.ndarray], np.ndarray]
 _BLANK_SLACK = 0.8  # a word that leads "blank" by less is no better an answer
 _LOGIT_SCALE = 112.67  # SigLIP 2's own
 
@@ -217,15 +216,10 @@ class VisionLanguage(Kind):
         trusted = np.array(list(columns)), np.array(list(columns.values()))
         return Transfer(*self._second_view(seen), *trusted, **self.model.constants["transfer"]), seen, columns
 
-    def _second_view(self, seen: ClassSet) -> tuple[_OfFeatures, _OfFeatures]:
+    def _second_view(self, seen: ClassSet) -> tuple[OfFeatures, OfFeatures]:
         scorer, rejection = seen.scorer, seen.rejection
         assert isinstance(scorer, Scorer) and isinstance(rejection, BestRival)
-        if not self.options.cache:
-            return scorer.scores, rejection.rival
-        network = self._imagenet.extractor.networks[0].digest
-        rival = f"{network} {rejection.rivalry} {rejection.weights} {rejection.precision}"
-        scores = f"{network} {scorer.fingerprint()}"
-        return Remembered(scorer.scores, scores, (len(seen.labels),)), Remembered(rejection.rival, rival, ())
+        return self._imagenet.remembered(scorer.scores, scorer.fingerprint(), (len(seen.labels),)), rejection.rival
 
     def _adaptation(self) -> LocalAdaptation:
         constants = self.model.constants
