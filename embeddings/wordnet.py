@@ -85,9 +85,9 @@ class WordNet:
 
     def label(self, sense: int) -> str:
         """A name that is fit to print. The senses below "person" hold slurs and judgements, so each is "person"."""
-        if self.flags[sense] & Flag.PERSON:
+        if (flags := int(self.flags[sense])) & Flag.PERSON:
             return "person"
-        return self.label(self.parents[sense]) if self.flags[sense] & Flag.OFFENSIVE else self._names[sense]
+        return self.label(self.parents[sense]) if flags & Flag.OFFENSIVE else self._names[sense]
 
     def gloss(self, sense: int) -> str:
         if self.flags[sense] & (Flag.PERSON | Flag.OFFENSIVE):

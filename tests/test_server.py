@@ -21,6 +21,7 @@ from zsl_app.api.features import open_model
 from zsl_app.classes.examples import read_examples
 from zsl_app.classes.work import Class, Correction, Work
 from zsl_app.web import live, shelf
+from zsl_app.web.first_answer import FirstAnswer
 from zsl_app.web.library import Library
 
 pytestmark = pytest.mark.usefixtures("shared_cache")
@@ -151,3 +152,20 @@ def test_the_last_of_the_live_answers_is_the_commands(photos, monkeypatch, switc
     found = list(last.verdicts.predictions(next(library.batches(library.rows)), last.labeller.class_set))
     assert [(it.labels, it.poor_fit) for it in found] == [(it.labels, it.poor_fit) for it in expected]
     assert np.allclose([it.score for it in found], [it.score for it in expected], atol=2e-3)
+
+
+def test_a_first_answer_scores_only_the_classes_whose_wordings_changed(photos):
+    kind = open_model(None, {})
+    features = Features.of(kind.extractor, {}).extract(photos)[1]
+    before, after = (
+        kind.classes(list(map(ClassSpec, names))).scorer
+        for names in (["rocket", "animal", "coffee", "coin"], ["animal", "cat", "rocket", "coffee"])
+    )
+    marked = before.scores(features[:3]) + 1000
+    answer = FirstAnswer(after, FirstAnswer(before, None, marked), marked)
+    expected = after.scores(features)
+    np.testing.assert_allclose(answer(features[3:], slice(3, 5)), expected[3:], atol=1e-3)
+    # "animal" no longer covers cats.
+    np.testing.assert_allclose(
+        answer(features[:3], slice(0, 3)), expected[:3] + np.array([0, 0, 1000, 1000]), atol=1e-3
+    )

@@ -1,7 +1,7 @@
 """Features to scores. A scorer is arrays and numbers, so it can be stored and sent."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -55,6 +55,11 @@ class Mixture:
         weights = np.zeros((count, len(used)), np.float32)
         weights[np.repeat(np.arange(count), np.diff(starts)), places] = values
         return cls(rows[used], bias[used], weights, power, precision)
+
+    def only(self, places: np.ndarray) -> Self:
+        """The same for a few of its classes."""
+        used = np.flatnonzero(self.weights[places].sum(axis=0))
+        return replace(self, rows=self.rows[used], bias=self.bias[used], weights=self.weights[places][:, used])
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         logits = features @ self.rows.T

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from zsl_app.api.features import Features, Runtime
 from zsl_app.api.labeller import Labeller
 from zsl_app.classes.examples import NONE_OF_THESE
 from zsl_app.classes.work import Work
+from zsl_app.glap.views import TwoViews
 from zsl_app.models.kind import Kind
+from zsl_app.web.first_answer import FirstAnswer
 from zsl_app.web.library import CHUNK, Library, chunks
 
 log = logging.getLogger("zsl")
@@ -40,7 +42,9 @@ class Live:
         self._kind, self._library, self._runtime = kind, library, runtime
         self._list: tuple[list[ClassSpec], bool] | None = None
         self._lessons: dict[str, tuple[str, ...]] | None = None
-        self._rough = self._exact = self._judged = 0  # rows that have the first view's scores, all views', and a fit
+        self._first: FirstAnswer | None = None
+        self._scores = np.empty((0, 0), np.float32)
+        self._rough = self._exact = self._judged = 0  # rows that have a first answer, all views' scores, and a fit
         self._fits, self._judged_at = np.ones(len(library.paths), bool), np.zeros(len(library.paths), np.float32)
 
     def results(self, work: Work, others: Mapping[str, np.ndarray]) -> Iterator[Result | None]:
@@ -57,6 +61,9 @@ class Live:
         library, specs = self._library, [it.spec for it in work.listed.values()]
         if (wanted := (specs, bool(work.switches.get("tags")))) != self._list:
             self._named = Labeller(self._kind, specs)
+            classes, earlier = self._named.class_set, self._scores[: max(self._rough, self._exact)]
+            is_slow = classes.has_second_view and not wanted[1]  # that takes many times as long as the first
+            self._first = FirstAnswer(cast(TwoViews, classes.scorer), self._first, earlier) if is_slow else None
             self._scores = np.zeros((len(library.paths), len(specs)), np.float32)
             self._list, self._lessons, self._rough, self._exact = wanted, None, 0, 0
         lessons = {it: names for it, names in work.labels().items() if it in library.row_of or it in others}
@@ -79,10 +86,9 @@ class Live:
             fits = self._fits[:rows] | (found.best > self._judged_at[:rows] + _RISE)
             return Result(work, self._labeller, decide(classes, found, fits), stage)
 
-        if classes.has_second_view and rows - self._exact > CHUNK:  # which takes many times as long as the first
+        if self._first and rows - self._exact > CHUNK:
             for chunk in chunks(max(self._rough, self._exact), rows):
-                self._scores[chunk] = classes.scorer.scores(features[chunk, : self._kind.extractor.size])
-                self._rough = chunk.stop
+                self._scores[chunk], self._rough = self._first(features[chunk], chunk), chunk.stop
                 yield None
             yield result(scored(), "checking")
             if self._library.rows - rows > CHUNK:
