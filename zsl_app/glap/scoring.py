@@ -61,8 +61,11 @@ class Mixture:
         used = np.flatnonzero(self.weights[places].sum(axis=0))
         return replace(self, rows=self.rows[used], bias=self.bias[used], weights=self.weights[places][:, used])
 
-    def __call__(self, features: np.ndarray) -> np.ndarray:
+    def __call__(self, features: np.ndarray, lengths: np.ndarray | None = None) -> np.ndarray:
+        """Given their `lengths`, features count as unit vectors."""
         logits = features @ self.rows.T
+        if lengths is not None:
+            logits /= lengths
         logits += self.bias
         logits *= self.power
         highest = logits.max(axis=1, keepdims=True)

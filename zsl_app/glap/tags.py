@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zsl_app.glap.algebra import sigmoid, softmax, unit
+from zsl_app.glap.algebra import lengths, sigmoid, softmax, unit
 from zsl_app.glap.hierarchy import Hierarchy
 from zsl_app.glap.scoring import Mixture
 
@@ -50,7 +50,10 @@ class Query:
     background: Mixture
     weight: float  # of the background
 
-    def __call__(self, points: np.ndarray, background: np.ndarray | None = None) -> np.ndarray:
-        """`background` is those points' scores for it, which are the same for every query."""
-        background = self.background(points) if background is None else background
-        return sigmoid(_QUERY_SLOPE * (self.words(points) - self.weight * background)[:, 0].astype(float))
+    def __call__(self, features: np.ndarray, prepared: np.ndarray | None = None) -> np.ndarray:
+        sizes, background = np.hsplit(self.prepare(features) if prepared is None else prepared, 2)
+        return sigmoid(_QUERY_SLOPE * (self.words(features, sizes) - self.weight * background)[:, 0].astype(float))
+
+    def prepare(self, features: np.ndarray) -> np.ndarray:
+        """(photos, 2): what is the same for every query."""
+        return np.hstack([sizes := lengths(features), self.background(features, sizes)])

@@ -19,13 +19,13 @@ _SAMPLE, _SUGGESTIONS, _WORTH_A_CLASS = 600, 14, 0.03  # the last is a share of 
 class Finder:
     def __init__(self, kind: Kind, library: Library) -> None:
         self._kind, self._library, self._size = kind, library, kind.extractor.size
-        self._background, self._ready = np.empty((len(library.paths), 1), np.float32), 0
+        self._prepared, self._ready = np.empty((len(library.paths), 2), np.float32), 0
 
     def by_words(self, text: str) -> list[int]:
         query, rows = self._kind.query(lists.checked([text], "The search")[0]), self._library.rows
         for _ in self._prepare(query, rows):
             pass
-        return self._best([query(unit(self._points(it)), self._background[it]) for it in chunks(0, rows)])
+        return self._best([query(self._points(it), self._prepared[it]) for it in chunks(0, rows)])
 
     def like(self, photos: Sequence[int]) -> list[int]:
         library = self._library
@@ -52,7 +52,7 @@ class Finder:
 
     def _prepare(self, query: Query, rows: int) -> Iterator[None]:
         for chunk in chunks(self._ready, rows):
-            self._background[chunk] = query.background(unit(self._points(chunk)))
+            self._prepared[chunk] = query.prepare(self._points(chunk))
             self._ready = max(self._ready, chunk.stop)
             yield None
 

@@ -113,7 +113,7 @@ function search(text) {
     const byName = found.sections.at(-1), only = { ...found, sections: [{ ...byName }], note: "Matches in the names of folders and files." };
     byName.opens = ["search", null, only];
     return [...found.sections, { title: "By what they show", photos }];
-  }), 150);
+  }), 100);
 }
 
 function findAlike(photos) {
