@@ -1,4 +1,4 @@
-"""zsl beside its alternatives on the CPU:  python benchmarks/speed.py   (needs the `bench` extra; about 30 minutes)
+"""zsl beside its alternatives on the CPU:  python benchmarks/speed.py   (needs the `bench` extra; about 35 minutes)
 
 Every contender is a fresh process, they take turns, and each figure is a median. zsl's cache starts without the photos
 each time, so it pays for storing features too.
