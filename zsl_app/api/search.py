@@ -56,8 +56,8 @@ def search_photos(
         def scored() -> Iterator[Hit]:
             is_stored = isinstance(photos, Collection)
             for batch in photos.batches(kind.extractor) if is_stored else source.stream(photos):
-                points = unit(batch.features)
-                scores = iter((np.minimum(points @ target, 1) if text is None else query(points)).tolist())
+                rows = batch.features
+                scores = iter((np.minimum(unit(rows) @ target, 1) if text is None else query(rows)).tolist())
                 for photo, error in zip(batch.photos, batch.errors, strict=True):
                     path = photo if isinstance(photo, str) else None
                     hits.searched += 1
